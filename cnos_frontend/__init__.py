@@ -1,0 +1,1 @@
+"""CNOS: SAM proposals, classified against templates."""

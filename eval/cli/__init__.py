@@ -1,0 +1,1 @@
+"""The `zs6d` command."""

@@ -1,0 +1,1 @@
+"""Running an estimator over a data set."""

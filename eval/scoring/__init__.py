@@ -1,0 +1,1 @@
+"""BOP's metrics."""

@@ -1,0 +1,1 @@
+"""From masks to pose hypotheses: retrieve views, match patches, solve PnP."""

@@ -1,0 +1,1 @@
+"""Meshes, cameras, rotations and symmetries, as plain functions on arrays."""

@@ -1,0 +1,1 @@
+"""Readers for meshes, photos, cameras and masks."""

@@ -1,0 +1,88 @@
+"""Patch features from a vision transformer."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import ClassVar
+
+import numpy as np
+import torch
+
+from ..errors import InputError
+from ..fingerprint import fingerprint
+from .runtime import choose_device, normalise, runtime_identity
+from .vit import VisionTransformer, load_vit
+
+FACETS = ("query", "key", "value", "token")
+TOKENS_PER_BATCH = {"cpu": 1536, "cuda": 65536}  # what fits the CPU's cache; what bounds a GPU's memory
+LENGTH_STEP = 16  # pictures whose token counts round up to the same multiple of this share a batch
+
+
+@dataclass(frozen=True)
+class VitBackbone:
+    VERSION: ClassVar[int] = 1
+
+    weights: str = "facebook/dinov2-with-registers-small"  # a Hugging Face model, or a local folder with one
+    layer: int = 9  # the block that gives patch features, counted from 0
+    facet: str = "token"
+    stride: int | None = None  # pixels; None is the patch size
+    device: str = "auto"
+    precision: str = "auto"
+
+    @property
+    def identity(self) -> str:
+        runtime = runtime_identity(self.weights, self.device, self.precision)
+        return fingerprint(self.VERSION, runtime, self.layer, self.facet, self.stride)
+
+    @property
+    def network(self) -> VisionTransformer:
+        return load_vit(self.weights, self.device, self.precision)
+
+    @property
+    def patch_size(self) -> int:
+        return self.network.patch_size
+
+    @property
+    def step(self) -> int:
+        return self.stride or self.patch_size
+
+    @property
+    def target(self) -> torch.device:
+        return choose_device(self.device)
+
+    def prepare(self) -> None:
+        if self.facet not in FACETS:
+            raise InputError(f"backbone.facet must be one of {', '.join(FACETS)}, not {self.facet!r}")
+        if not 0 <= self.layer < self.network.depth:
+            raise InputError(f"backbone.layer must be from 0 to {self.network.depth - 1}, not {self.layer}")
+        if self.stride is not None and not 2 <= self.stride <= self.patch_size:
+            raise InputError(f"backbone.stride must be from 2 to the patch size {self.patch_size}, not {self.stride}")
+
+    def embed(self, images: np.ndarray) -> torch.Tensor:
+        """(N, H, W, 3) uint8 to the (N, rows, columns, C) tokens that `network.run` takes once flattened."""
+        return self.network.embed(normalise(images, self.target), self.step)
+
+    @torch.inference_mode()
+    def patches(self, images: np.ndarray, wanted: np.ndarray | None = None) -> torch.Tensor:
+        """(N, rows, columns, C) float32. Patches far from `wanted` never enter the network, which halves a crop's cost."""
+        embedded = self.embed(images)
+        tokens = embedded.flatten(1, 2)
+        features = torch.zeros(tokens.shape, device=tokens.device)
+        order, lengths = _nearest_first(np.ones(embedded.shape[:3], bool) if wanted is None else wanted)
+        for length in np.unique(lengths):
+            same = np.flatnonzero(lengths == length)
+            batches = -(-len(same) * length // TOKENS_PER_BATCH[self.target.type])
+            for batch in np.array_split(same, min(batches, len(same))):
+                where = tuple(torch.from_numpy(i).to(self.target) for i in (batch[:, None], order[batch, :length]))
+                facets = next(islice(self.network.run(tokens[where]), self.layer, None))
+                chosen = getattr(facets, self.facet)[:, self.network.prefix_length :]
+                features[where] = (self.network.final_norm(chosen) if self.facet == "token" else chosen).float()
+        return features.view(embedded.shape)
+
+
+def _nearest_first(wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Per picture, all patch indices by distance from the wanted ones, and how many of them to run."""
+    from scipy.ndimage import distance_transform_edt
+
+    distance = np.stack([distance_transform_edt(~grid).ravel() for grid in wanted])
+    lengths = -(-(distance <= 1).sum(1) // LENGTH_STEP) * LENGTH_STEP
+    return distance.argsort(1, kind="stable"), lengths.clip(LENGTH_STEP, distance.shape[1])

@@ -1,0 +1,92 @@
+"""Where the networks run, in what precision, and where their weights come from."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ..errors import InputError
+from ..fingerprint import fingerprint
+
+PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+@cache
+def choose_device(device: str) -> torch.device:
+    if device == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if device not in ("cpu", "cuda"):
+        raise InputError(f"device must be auto, cpu or cuda, not {device!r}")
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("device=cuda, but torch finds no CUDA device here; use device=cpu")
+    return torch.device(device)
+
+
+@cache
+def choose_dtype(precision: str, device: str) -> torch.dtype:
+    """`auto` is half precision wherever the hardware has it. Emulated, it would be slower than float32."""
+    if precision == "auto":
+        if choose_device(device).type == "cuda":
+            return torch.float16
+        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    if precision not in PRECISIONS:
+        raise InputError(f"precision must be auto, {', '.join(PRECISIONS)}, not {precision!r}")
+    return PRECISIONS[precision]
+
+
+@cache
+def weights_folder(weights: str) -> Path:
+    """A local folder as it is, or a Hugging Face model's snapshot. The hub is asked only when none is on disk."""
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    local = Path(weights).expanduser()
+    if local.is_dir():
+        if not _complete(local):
+            raise InputError(f"{local} needs a model's config.json and model.safetensors; copy both from its hub page")
+        return local
+    try:
+        config = try_to_load_from_cache(weights, "config.json")
+        if isinstance(config, str) and _complete(Path(config).parent):
+            return Path(config).parent
+        for name in WEIGHT_FILES:
+            folder = Path(snapshot_download(weights, allow_patterns=["config.json", name]))
+            if _complete(folder):
+                return folder
+        cause = "the model has no weight file"
+    except Exception as error:  # the hub client passes on its HTTP library's own errors, which share no base class
+        cause = type(error).__name__
+    raise InputError(
+        f"cannot fetch the weights {weights} ({cause}); check the name and the connection to huggingface.co, "
+        "or set the network's `weights` key to a local folder with a copy, such as backbone.weights=DIR"
+    )
+
+
+WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+
+
+def weight_file(folder: Path) -> Path | None:
+    return next((folder / name for name in WEIGHT_FILES if (folder / name).is_file()), None)
+
+
+def _complete(folder: Path) -> bool:
+    return (folder / "config.json").is_file() and weight_file(folder) is not None
+
+
+@cache
+def runtime_identity(weights: str, device: str, precision: str) -> str:
+    """What, beside its settings, decides a network's output: the weights' revision, the device and the precision."""
+    folder = weights_folder(weights)
+    if folder.parent.name == "snapshots":
+        revision = folder.name
+    else:
+        revision = fingerprint([file.read_bytes() for file in (folder / "config.json", weight_file(folder)) if file])
+    return fingerprint(revision, choose_device(device).type, str(choose_dtype(precision, device)))
+
+
+def normalise(images: np.ndarray, device: torch.device) -> torch.Tensor:
+    """(N, H, W, 3) uint8 to (N, 3, H, W) float32 with ImageNet's mean and spread removed."""
+    mean, std = torch.tensor(IMAGENET_MEAN, device=device), torch.tensor(IMAGENET_STD, device=device)
+    return ((torch.tensor(images, device=device) - 255 * mean) / (255 * std)).permute(0, 3, 1, 2)

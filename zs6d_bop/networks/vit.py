@@ -1,0 +1,131 @@
+"""DINO and DINOv2 from their Hugging Face checkpoints, with any stride, an early exit, and each block's facets."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn import functional
+
+from ..errors import InputError
+from .runtime import choose_device, choose_dtype, weight_file, weights_folder
+
+Affine = tuple[Tensor, Tensor]  # weight, bias
+
+# A block's two norms and two MLP layers, as each kind of checkpoint names them.
+_LAYER_NAMES = {
+    "vit": ("layernorm_before", "layernorm_after", "intermediate.dense", "output.dense"),
+    "dinov2": ("norm1", "norm2", "mlp.fc1", "mlp.fc2"),
+    "dinov2_with_registers": ("norm1", "norm2", "mlp.fc1", "mlp.fc2"),
+}
+
+
+@dataclass(frozen=True)
+class Block:
+    attention_norm: Affine
+    qkv: Affine
+    attention_out: Affine
+    mlp_norm: Affine
+    mlp_in: Affine
+    mlp_out: Affine
+
+
+@dataclass(frozen=True)
+class Facets:
+    """One block's activations, each (N, tokens, C) with the heads joined. CLS and registers come first."""
+
+    query: Tensor
+    key: Tensor
+    value: Tensor
+    token: Tensor  # the block's output
+
+
+class VisionTransformer:
+    def __init__(self, config: dict, state: dict[str, Tensor], device: torch.device, dtype: torch.dtype) -> None:
+        self.patch_size: int = config["patch_size"]
+        self.heads: int = config["num_attention_heads"]
+        self._epsilon: float = config["layer_norm_eps"]
+        self._dtype = dtype
+
+        def affine(*names: str, scale: str = "") -> Affine:
+            weight, bias = (torch.cat([state[f"{name}.{part}"] for name in names]) for part in ("weight", "bias"))
+            if scale in state:  # DINOv2's layer scale folds into the layer before it
+                weight, bias = weight * state[scale][:, None], bias * state[scale]
+            return weight.to(device, dtype), bias.to(device, dtype)
+
+        norm1, norm2, mlp_in, mlp_out = _LAYER_NAMES[config["model_type"]]
+        self._blocks = [
+            Block(
+                affine(layer + norm1),
+                affine(*(f"{layer}attention.attention.{facet}" for facet in ("query", "key", "value"))),
+                affine(layer + "attention.output.dense", scale=layer + "layer_scale1.lambda1"),
+                affine(layer + norm2),
+                affine(layer + mlp_in),
+                affine(layer + mlp_out, scale=layer + "layer_scale2.lambda1"),
+            )
+            for layer in (f"encoder.layer.{i}." for i in range(config["num_hidden_layers"]))
+        ]
+        self._final_norm = affine("layernorm")
+        self._projection = affine("embeddings.patch_embeddings.projection")
+        positions = state["embeddings.position_embeddings"][0].float()
+        registers = state.get("embeddings.register_tokens", positions[None, :0])[0]
+        self._prefix = torch.cat([state["embeddings.cls_token"][0] + positions[:1], registers]).to(device, dtype)
+        side = round((len(positions) - 1) ** 0.5)
+        self._position_map = positions[1:].T.reshape(1, -1, side, side).to(device)
+        self._antialias = len(registers) > 0  # as that model was trained
+        self._positions: dict[tuple[int, int], Tensor] = {}
+
+    @property
+    def depth(self) -> int:
+        return len(self._blocks)
+
+    @property
+    def prefix_length(self) -> int:
+        """How many tokens come before the patches."""
+        return len(self._prefix)
+
+    def embed(self, pixels: Tensor, stride: int) -> Tensor:
+        """(N, 3, H, W) normalised to (N, rows, columns, C) patch tokens with their positions."""
+        patches = pixels.to(self._dtype).unfold(2, self.patch_size, stride).unfold(3, self.patch_size, stride)
+        weight, bias = self._projection
+        tokens = functional.linear(patches.permute(0, 2, 3, 1, 4, 5).flatten(3), weight.flatten(1), bias)
+        grid = (tokens.shape[1], tokens.shape[2])
+        if grid not in self._positions:
+            resized = functional.interpolate(self._position_map, grid, mode="bicubic", antialias=self._antialias)
+            self._positions[grid] = resized.permute(0, 2, 3, 1).to(self._dtype)
+        return tokens + self._positions[grid]
+
+    def run(self, patches: Tensor) -> Iterator[Facets]:
+        """Block by block over (N, tokens, C) from `embed`, so a caller stops at the last block that it needs."""
+        tokens = torch.cat([self._prefix.expand(len(patches), -1, -1), patches], 1)
+        for block in self._blocks:
+            query, key, value = functional.linear(self._norm(tokens, block.attention_norm), *block.qkv).chunk(3, -1)
+            per_head = (facet.unflatten(-1, (self.heads, -1)).transpose(1, 2) for facet in (query, key, value))
+            attended = functional.scaled_dot_product_attention(*per_head).transpose(1, 2).flatten(2)
+            tokens = functional.linear(attended, *block.attention_out).add_(tokens)
+            hidden = functional.gelu(functional.linear(self._norm(tokens, block.mlp_norm), *block.mlp_in))
+            tokens = functional.linear(hidden, *block.mlp_out).add_(tokens)
+            yield Facets(query, key, value, tokens)
+
+    def final_norm(self, tokens: Tensor) -> Tensor:
+        return self._norm(tokens, self._final_norm)
+
+    def _norm(self, tokens: Tensor, affine: Affine) -> Tensor:
+        return functional.layer_norm(tokens, tokens.shape[-1:], *affine, self._epsilon)
+
+
+@cache
+def load_vit(weights: str, device: str, precision: str) -> VisionTransformer:
+    folder = weights_folder(weights)
+    file = weight_file(folder)
+    assert file is not None
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+        state = load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
+        return VisionTransformer(config, state, choose_device(device), choose_dtype(precision, device))
+    except (KeyError, json.JSONDecodeError, SafetensorError) as error:
+        raise InputError(f"{folder} is not a whole DINO or DINOv2 checkpoint ({error!r}); fetch it again") from error

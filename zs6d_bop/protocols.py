@@ -1,0 +1,73 @@
+"""The parts that can be exchanged. Each is a frozen dataclass whose fields are its settings (see `fingerprint`).
+
+A part may also have `prepare() -> None`, which loads its weights or raises InputError, before the first photo.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+import numpy as np
+
+from .geometry.mesh import Mesh
+from .records import Arrays, Cameras, Counts, Detection, Matches, ObjectId, Photo, Views
+
+if TYPE_CHECKING:
+    import torch
+
+    from .onboard.catalogue import Catalogue
+
+
+class Renderer(Protocol):
+    SLOW: ClassVar[bool]  # whether its pictures are worth storing
+
+    def render(self, mesh: Mesh, cameras: Cameras) -> Views: ...
+
+
+class ViewSampler(Protocol):
+    def rotations(self) -> np.ndarray:
+        """(N, 3, 3) from the mesh's frame to the camera's, ordered so that any prefix is evenly spread."""
+
+
+class Describer(Protocol):
+    """What a stage wants stored about an object's views."""
+
+    def describe(self, batches: Iterable[Views], backbone: "Backbone") -> Arrays: ...
+
+
+class Backbone(Protocol):
+    @property
+    def patch_size(self) -> int: ...
+
+    @property
+    def step(self) -> int:
+        """Pixels between tokens. Token k is centred on pixel `k * step + (patch_size - 1) / 2`."""
+
+    @property
+    def target(self) -> "torch.device": ...
+
+    def patches(self, images: np.ndarray, wanted: np.ndarray | None = None) -> "torch.Tensor":
+        """(N, H, W, 3) uint8 to (N, rows, columns, C). Given `wanted` (N, rows, columns), others may be left zero."""
+
+
+class Detector(Protocol):
+    def __call__(self, photo: Photo, counts: Counts, catalogue: "Catalogue") -> list[Detection]: ...
+
+
+class Matcher(Protocol):
+    """The coarse stage up to PnP. A query is whatever the matcher wants to know about one mask."""
+
+    def onboard(self, name: ObjectId, catalogue: "Catalogue") -> Any: ...
+
+    def queries(self, photo: Photo, masks: Sequence[np.ndarray], catalogue: "Catalogue") -> Sequence[Any]: ...
+
+    def retrieve(self, query: Any, name: ObjectId, catalogue: "Catalogue") -> list[tuple[int, float]]:
+        """The views most like the query, best first, with their similarities."""
+
+    def match(
+        self, query: Any, name: ObjectId, views: list[tuple[int, float]], catalogue: "Catalogue"
+    ) -> list[Matches]: ...
+
+
+class Solver(Protocol):
+    def __call__(self, matches: Matches, K: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray, float] | None:
+        """R, t and the share of inliers, or None when the pairs fix no pose."""

@@ -1,0 +1,95 @@
+"""What the stages hand to each other. Millimetres, OpenCV axes, RGB, pixels as (x, y) with centres on integers."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .fingerprint import fingerprint
+
+T = TypeVar("T")
+
+ObjectId = int | str
+Counts = Mapping[ObjectId, int | None]  # the objects to look for, and how many of each; None when unknown
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    rgb: np.ndarray  # (H, W, 3) uint8, without lens distortion
+    K: np.ndarray  # (3, 3)
+    _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def identity(self) -> str:
+        return fingerprint(self.rgb, self.K)
+
+    def shared(self, name: Hashable, compute: Callable[[], T]) -> T:
+        """Something derived from this photo that several stages need, computed once."""
+        if name not in self._shared:
+            self._shared[name] = compute()
+        return self._shared[name]
+
+
+@dataclass(frozen=True, eq=False)
+class Cameras:
+    """N views of one object: its point x lies at `R[i] @ x + t[i]`."""
+
+    R: np.ndarray  # (N, 3, 3)
+    t: np.ndarray  # (N, 3)
+    K: np.ndarray  # (N, 3, 3)
+    size: int  # the pictures are square
+
+    def __len__(self) -> int:
+        return len(self.R)
+
+    def __getitem__(self, views: slice | np.ndarray) -> "Cameras":
+        return Cameras(self.R[views], self.t[views], self.K[views], self.size)
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    cameras: Cameras
+    rgb: np.ndarray  # (N, S, S, 3) uint8, on black
+    mask: np.ndarray  # (N, S, S) bool
+    coordinates: np.ndarray  # (N, S, S, 3) float32, the mesh's point under each pixel; 0 outside the mask
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    object: ObjectId
+    mask: np.ndarray  # (H, W) bool
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """2D-3D pairs between a photo and one template, best first, so that a prefix is the best few."""
+
+    view: int
+    pixels: np.ndarray  # (n, 2) in the photo
+    points: np.ndarray  # (n, 3) in the mesh's frame
+    similarity: float  # of the whole template, as retrieval ranked it
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """The mesh's point x, in mm, lies at `R @ x + t` in the camera's frame."""
+
+    object: ObjectId
+    R: np.ndarray  # (3, 3)
+    t: np.ndarray  # (3,)
+    confidence: float
+    mask: np.ndarray | None = field(default=None, repr=False)  # (H, W) bool, what the pose was fitted to
+    matches: Matches | None = field(default=None, repr=False)  # what it started from
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """All that the estimator made of one photo."""
+
+    poses: list[Pose]  # the answer
+    coarse: list[Pose]  # the answer that PnP alone gives
+    hypotheses: list[Pose]  # every pose that the answer was chosen from

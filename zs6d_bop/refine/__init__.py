@@ -1,0 +1,1 @@
+"""Aligning pose hypotheses with the photo."""

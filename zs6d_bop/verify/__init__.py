@@ -1,0 +1,1 @@
+"""Choosing among pose hypotheses, and saying how sure the choice is."""
