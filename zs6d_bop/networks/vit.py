@@ -1,18 +1,15 @@
 """DINO and DINOv2 from their Hugging Face checkpoints, with any stride, an early exit, and each block's facets."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from ..errors import InputError
-from .runtime import choose_device, choose_dtype, weight_file, weights_folder
+from .checkpoint import attention, checkpoint
+from .runtime import choose_device, choose_dtype
 
 Affine = tuple[Tensor, Tensor]  # weight, bias
 
@@ -104,9 +101,7 @@ class VisionTransformer:
         tokens = torch.cat([self._prefix.expand(len(patches), -1, -1), patches], 1)
         for block in self._blocks:
             query, key, value = functional.linear(self._norm(tokens, block.attention_norm), *block.qkv).chunk(3, -1)
-            per_head = (facet.unflatten(-1, (self.heads, -1)).transpose(1, 2) for facet in (query, key, value))
-            attended = functional.scaled_dot_product_attention(*per_head).transpose(1, 2).flatten(2)
-            tokens = functional.linear(attended, *block.attention_out).add_(tokens)
+            tokens = functional.linear(attention(query, key, value, self.heads), *block.attention_out).add_(tokens)
             hidden = functional.gelu(functional.linear(self._norm(tokens, block.mlp_norm), *block.mlp_in))
             tokens = functional.linear(hidden, *block.mlp_out).add_(tokens)
             yield Facets(query, key, value, tokens)
@@ -120,12 +115,5 @@ class VisionTransformer:
 
 @cache
 def load_vit(weights: str, device: str, precision: str) -> VisionTransformer:
-    folder = weights_folder(weights)
-    file = weight_file(folder)
-    assert file is not None
-    try:
-        config = json.loads((folder / "config.json").read_bytes())
-        state = load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
+    with checkpoint(weights, "DINO or DINOv2") as (config, state):
         return VisionTransformer(config, state, choose_device(device), choose_dtype(precision, device))
-    except (KeyError, json.JSONDecodeError, SafetensorError) as error:
-        raise InputError(f"{folder} is not a whole DINO or DINOv2 checkpoint ({error!r}); fetch it again") from error

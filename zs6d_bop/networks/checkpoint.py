@@ -1,0 +1,52 @@
+"""A Hugging Face checkpoint as plain tensors, and the layers that need nothing more than their names."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn import functional
+
+from ..errors import InputError
+from .runtime import weight_file, weights_folder
+
+
+@contextmanager
+def checkpoint(weights: str, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, Tensor]]]:
+    """Its config and tensors. A name that is missing from either, inside the block, is reported as the wrong `kind`."""
+    folder = weights_folder(weights)
+    file = weight_file(folder)
+    assert file is not None
+    try:
+        state = load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
+        yield json.loads((folder / "config.json").read_bytes()), state
+    except (KeyError, json.JSONDecodeError, SafetensorError) as error:
+        raise InputError(f"{folder} is not a whole {kind} checkpoint ({error!r}); fetch it again") from error
+
+
+class Layers:
+    """The tensors under one prefix. Feature maps are channels-last throughout."""
+
+    def __init__(self, state: dict[str, Tensor], prefix: str, device: torch.device, dtype: torch.dtype) -> None:
+        self.dtype = dtype
+        self._state = {k.removeprefix(prefix): v.to(device, dtype) for k, v in state.items() if k.startswith(prefix)}
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self._state[name]
+
+    def linear(self, name: str, x: Tensor) -> Tensor:
+        """Also a 1x1 convolution."""
+        return functional.linear(x, self[f"{name}.weight"].flatten(1), self[f"{name}.bias"])
+
+    def norm(self, name: str, x: Tensor, epsilon: float) -> Tensor:
+        return functional.layer_norm(x, x.shape[-1:], self[f"{name}.weight"], self[f"{name}.bias"], epsilon)
+
+
+def attention(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
+    """On (N, tokens, C) with the heads joined."""
+    per_head = (facet.unflatten(-1, (heads, -1)).transpose(1, 2) for facet in (query, key, value))
+    return functional.scaled_dot_product_attention(*per_head).transpose(1, 2).flatten(2)

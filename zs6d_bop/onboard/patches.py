@@ -1,0 +1,112 @@
+"""The default templates: descriptors and 3D points of each view's patches, with an index over them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..colour import lab
+from ..protocols import Backbone
+from ..records import Arrays, Views
+
+LEAST_COVER = 0.25  # share of a patch that must show the object
+FITTED_VIEWS = 128  # the first views fix the whitening and the words, whatever their number
+LEVELS = 127  # descriptors are stored as int8
+
+
+def patch_means(maps: np.ndarray, backbone: Backbone) -> np.ndarray:
+    """(N, H, W, C) to the (N, rows, columns, C) means over the backbone's patches."""
+    channels_first = torch.from_numpy(maps).float().permute(0, 3, 1, 2)
+    return functional.avg_pool2d(channels_first, backbone.patch_size, backbone.step).permute(0, 2, 3, 1).numpy()
+
+
+def patch_centres(cells: np.ndarray, backbone: Backbone) -> np.ndarray:
+    """(n, 2) pixels of the patches at (row, column) `cells`."""
+    return cells[:, ::-1] * backbone.step + (backbone.patch_size - 1) / 2
+
+
+def whiten(features: Tensor, mean: Tensor, basis: Tensor) -> Tensor:
+    return functional.normalize((features - mean) @ basis, dim=-1)
+
+
+@dataclass(frozen=True)
+class PatchDescriber:
+    VERSION: ClassVar[int] = 1
+
+    dimensions: int = 128  # kept by PCA
+    words: int = 1024  # in the index that shortlists views
+    looks: int = 512  # typical patches, which the guided detector searches the photo for
+
+    @torch.inference_mode()
+    def describe(self, batches: Iterable[Views], backbone: Backbone) -> Arrays:
+        """Patches of view v are rows `starts[v]` to `starts[v + 1]` of `descriptors`, `points` and `cells`."""
+        features, colours, points, cells, lengths = [], [], [], [], []
+        for views in batches:
+            wanted, view_points, view_colours = _patches(views, backbone)
+            features.append(backbone.patches(views.rgb, wanted)[torch.from_numpy(wanted)].half())
+            points.append(view_points)
+            colours.append(view_colours)
+            cells.append(np.argwhere(wanted)[:, 1:].astype(np.uint8))
+            lengths.extend(wanted.sum((1, 2)))
+        starts = np.cumsum([0, *lengths])
+        fitted = starts[min(FITTED_VIEWS, len(lengths))]
+        chosen = np.random.default_rng(0).permutation(fitted)[:16_000]
+        sample = torch.cat(features)[chosen].float()
+        sample_colours = torch.from_numpy(np.concatenate(colours)[chosen]).to(sample.device)
+
+        mean = sample.mean(0)
+        variances, axes = torch.linalg.eigh(torch.cov(sample.T, correction=0))
+        basis = (axes / (variances.clamp(min=0) + 1e-4 * variances[-1] + 1e-12).sqrt())[:, -self.dimensions :]
+        descriptors = torch.cat([whiten(some.float(), mean, basis) for some in features])
+        words, _ = _cluster(descriptors[chosen], self.words)
+        # How well each view can answer each word: retrieval then costs one lookup a patch.
+        answers = torch.stack([(view @ words.T).amax(0) for view in descriptors.split(list(map(int, lengths)))], 1)
+        _, members = _cluster(functional.normalize(torch.cat([sample - mean, sample_colours / 4], 1), dim=1), self.looks)
+        quantised = descriptors / descriptors.abs().amax(1, keepdim=True).clamp(min=1e-6) * LEVELS
+        tensors = {
+            "descriptors": quantised.round().to(torch.int8),
+            "mean": mean,
+            "basis": basis,
+            "words": words.half(),
+            "answers": answers.half(),
+            "looks": _group_means(sample, members).half(),
+            "look_colours": _group_means(sample_colours, members),
+        }
+        arrays = {"starts": starts, "points": np.concatenate(points), "cells": np.concatenate(cells)}
+        return arrays | {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+
+
+def _patches(views: Views, backbone: Backbone) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which patches show the object (N, rows, columns), and those patches' points and Lab colours."""
+    cover = patch_means(views.mask[..., None], backbone)[..., 0]
+    wanted = covered(cover)
+    view, cells, share = np.nonzero(wanted)[0], np.argwhere(wanted)[:, 1:], cover[wanted][:, None].clip(1e-6)
+    R, t, K = views.cameras.R[view], views.cameras.t[view], views.cameras.K[view]
+    # The point lies on the ray through the patch's centre, even where that misses the object, at the patch's depth.
+    depth = (R[:, 2] * patch_means(views.coordinates, backbone)[wanted] / share).sum(1) + t[:, 2]
+    plane = (patch_centres(cells, backbone) - K[:, :2, 2]) / K[:, :1, 0]
+    points = np.einsum("nji,nj->ni", R, np.column_stack([plane, np.ones(len(plane))]) * depth[:, None] - t)
+    return wanted, points.astype(np.float32), lab(patch_means(views.rgb, backbone)[wanted] / share / 255)
+
+
+def covered(cover: np.ndarray) -> np.ndarray:
+    """The patches that count as the object's. A rod or a wire covers none by a quarter, so the bar then drops."""
+    return cover >= np.minimum(LEAST_COVER, cover.max((1, 2), keepdims=True) / 2)
+
+
+def _cluster(unit_vectors: Tensor, count: int, rounds: int = 4) -> tuple[Tensor, Tensor]:
+    """Cosine k-means from the first rows: the centres, and each row's centre."""
+    centres = unit_vectors[:count]
+    for _ in range(rounds):
+        members = (unit_vectors @ centres.T).max(1).indices.unique(return_inverse=True)[1]
+        centres = functional.normalize(_group_means(unit_vectors, members), dim=1)
+    return centres, members
+
+
+def _group_means(rows: Tensor, members: Tensor) -> Tensor:
+    sizes = members.bincount()
+    return rows.new_zeros(len(sizes), rows.shape[1]).index_add_(0, members, rows) / sizes[:, None]
