@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
+from typing import BinaryIO
 
 import numpy as np
 
@@ -33,14 +34,19 @@ def find_beside(name: str, folder: Path, what: str) -> Path:
         for other in sorted(path.parent.glob("*")):
             if other.name.lower() == path.name.lower() and other.is_file():
                 return other
-    raise InputError(f"its {what} {name} is missing; put it beside the mesh, or ignore colours (--no-colours)")
+    remedy = "" if what == "buffer" else ", or ignore colours (--no-colours)"
+    raise InputError(f"its {what} {name} is missing; put it beside the mesh{remedy}")
 
 
 def read_texture(name: str, folder: Path) -> np.ndarray:
-    from .images import as_rgb, opened
-
     path = find_beside(name, folder, "texture")
-    with blamed_on(f"its texture {path}"), opened(path) as image:
+    return decode_texture(path, str(path))
+
+
+def decode_texture(source: Path | BinaryIO, name: str) -> np.ndarray:
+    from .images import as_rgb, opened  # Pillow loads only for meshes that need it
+
+    with blamed_on(f"its texture {name}"), opened(source) as image:
         return shrunk_texture(as_rgb(image))
 
 
@@ -62,6 +68,10 @@ def selected(mesh: Mesh, chosen: np.ndarray) -> Mesh:
         mesh.texture,
         None if mesh.face_uvs is None else mesh.face_uvs[chosen],
     )
+
+
+def painted(mesh: Mesh, colour: np.ndarray) -> Mesh:
+    return Mesh(mesh.vertices, mesh.faces, np.tile(colour, (len(mesh.vertices), 1)))
 
 
 def painted_by_face(mesh: Mesh, face_colours: np.ndarray) -> Mesh:

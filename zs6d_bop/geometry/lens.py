@@ -1,0 +1,128 @@
+"""A real camera, and the ideal pinhole picture that the stages work on."""
+
+from dataclasses import dataclass, field, replace
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from .camera import resized_intrinsics
+
+FURTHEST_OFF_CENTRE = 0.09  # of the width or height. 640x480 against 800x600 is 0.1, and real lenses stay under 0.03
+_MOST_GROWTH = 0.25  # of the width or height, on each side, when undistorting pushes the corners outwards
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    K: np.ndarray  # (3, 3)
+    distortion: np.ndarray = field(default_factory=lambda: np.zeros(0))  # in OpenCV's order
+    size: tuple[int, int] | None = None  # width and height of the images that it is for
+    fisheye: bool = False  # OpenCV's fisheye model, which ROS calls equidistant
+
+    def __post_init__(self) -> None:
+        K = _numbers(self.K, "K")
+        if K.shape != (3, 3):
+            raise InputError(f"K must be a 3x3 matrix, not of shape {K.shape}")
+        if K[2, :2].any() and not K[:2, 2].any():
+            raise InputError("K is transposed: cx and cy belong in its last column")
+        if min(K[0, 0], K[1, 1]) <= 0 or K[2, 2] == 0:
+            raise InputError(
+                f"K is singular or mirrored: fx, fy and its last entry must be positive, not {K.diagonal()}"
+            )
+        if not np.allclose([K[1, 0], *K[2]], [0, 0, 0, 1]):
+            raise InputError("K is singular or no camera matrix: it must read [[fx, s, cx], [0, fy, cy], [0, 0, 1]]")
+        distortion = _numbers(self.distortion, "the distortion").ravel()
+        if len(distortion) not in ((4,) if self.fisheye else (0, 4, 5, 8, 12, 14)):
+            raise InputError(f"the distortion needs 4, 5, 8, 12 or 14 numbers (a fisheye 4), not {len(distortion)}")
+        object.__setattr__(self, "K", K)
+        object.__setattr__(self, "distortion", distortion)
+
+    @property
+    def distorted(self) -> bool:
+        return self.fisheye or bool(self.distortion.any())
+
+    def misfit(self, width: int, height: int, off_centre: bool = False) -> str | None:
+        """Why this cannot be the calibration of such an image. `off_centre` vouches for the principal point."""
+        (fx, _, cx), (_, fy, cy) = self.K[:2]
+        if self.size is not None and tuple(self.size) != (width, height):
+            return f"the image is {width}x{height}, but the calibration is for {self.size[0]}x{self.size[1]}"
+        if min(fx, fy) < max(width, height) / 20:
+            return f"a focal length of {min(fx, fy):g} is too short for {width}x{height}; give it in pixels, not in mm"
+        far = max(abs(cx / width - 0.5), abs(cy / height - 0.5)) > FURTHEST_OFF_CENTRE
+        if far and self.size is None and not off_centre:
+            return (
+                f"the image is {width}x{height}, but the principal point ({cx:g}, {cy:g}) suits about "
+                f"{2 * cx:.0f}x{2 * cy:.0f}; scale K to the image or, if it is right, confirm it with --off-centre"
+            )
+        return None
+
+    def undistorted(self, pixels: np.ndarray) -> np.ndarray:
+        """(n, 2) pixels to where a pinhole camera with the same K would show them."""
+        if not self.distorted:
+            return pixels
+        undistort = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
+        return undistort(pixels[:, None].astype(float), self.K, self.distortion, P=self.K).reshape(-1, 2)
+
+
+@dataclass(frozen=True, eq=False)
+class PinholeView:
+    """A camera without distortion, in the real one's place and attitude, so poses are the same in both."""
+
+    calibration: Calibration
+    K: np.ndarray  # (3, 3)
+    size: tuple[int, int]  # width, height
+    scale: float  # its pixels per pixel of the real camera, 1 at most
+
+    @classmethod
+    def of(
+        cls, calibration: Calibration, width: int, height: int, longest_side: int, focus: np.ndarray | None = None
+    ) -> "PinholeView":
+        """All of the image or, if that has to shrink, as much around the mask `focus` as keeps its detail."""
+        size = np.array([width, height])
+        low, high = _undistorted_box(calibration, np.zeros(2), size)
+        low, high = np.maximum(low, -_MOST_GROWTH * size).round(), np.minimum(high, (1 + _MOST_GROWTH) * size).round()
+        if focus is not None:
+            box = np.reshape(cv2.boundingRect(focus.astype(np.uint8)), (2, 2))
+            near, far = _undistorted_box(calibration, box[0], box.sum(0))
+            extent = np.minimum(high - low, max(longest_side, round(3 * (far - near).max())))
+            low = np.clip(((near + far - extent) / 2).round(), low, high - extent)
+            high = low + extent
+        scale = min(1.0, longest_side / (high - low).max())
+        K = resized_intrinsics(calibration.K - np.outer([*low, 0], [0, 0, 1]), scale, scale)
+        view_width, view_height = np.maximum(((high - low) * scale).round(), 1).astype(int).tolist()
+        return cls(calibration, K, (view_width, view_height), scale)
+
+    def picture(self, image: np.ndarray) -> np.ndarray:
+        """What this camera sees of the real one's uint8 image."""
+        lens = self.calibration
+        if self.scale < 1:  # first, because a warp alone would alias
+            height, width = image.shape[:2]
+            size = (max(round(width * self.scale), 1), max(round(height * self.scale), 1))
+            image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+            lens = replace(lens, K=resized_intrinsics(lens.K, size[0] / width, size[1] / height))
+        if lens.distorted:
+            make_maps = cv2.fisheye.initUndistortRectifyMap if lens.fisheye else cv2.initUndistortRectifyMap
+            across, down = make_maps(lens.K, lens.distortion, np.eye(3), self.K, self.size, cv2.CV_32FC1)
+            return cv2.remap(image, across, down, cv2.INTER_CUBIC)
+        shift = (self.K @ np.linalg.inv(lens.K))[:2]
+        return cv2.warpAffine(image, shift, self.size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+    def mask(self, mask: np.ndarray) -> np.ndarray:
+        return self.picture(mask.astype(np.uint8) * 255) > 127
+
+
+def _undistorted_box(calibration: Calibration, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    grid = np.stack(np.meshgrid(*np.linspace(low, high, 9).T), -1).reshape(-1, 2)
+    moved = calibration.undistorted(grid)
+    return moved.min(0), moved.max(0)
+
+
+def _numbers(values: ArrayLike, name: str) -> np.ndarray:
+    try:
+        numbers = np.array(values, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers") from None
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{name} has entries that are not finite")
+    return numbers
