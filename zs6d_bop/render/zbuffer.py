@@ -71,3 +71,26 @@ def rasterise(projected: np.ndarray, faces: np.ndarray, height: int, width: int)
                         depth[y, x] = z
                         seen[y, x] = face
     return depth, seen
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def depth_patch(
+    vertices: np.ndarray, faces: np.ndarray, R: np.ndarray, t: np.ndarray, K: np.ndarray, height: int, width: int
+) -> tuple[np.ndarray, int, int]:
+    """The depth of `rasterise` within the mesh's box alone, and that box's top and left in the picture."""
+    projected = to_pixels(vertices, R, t, K)
+    x_low, x_high, y_low, y_high, nearest = np.inf, -np.inf, np.inf, -np.inf, np.inf
+    for i in range(len(projected)):
+        x_low, x_high = min(x_low, projected[i, 3]), max(x_high, projected[i, 3])
+        y_low, y_high = min(y_low, projected[i, 4]), max(y_high, projected[i, 4])
+        nearest = min(nearest, projected[i, 2])
+    left, right, top, bottom = 0, width, 0, height
+    if nearest > 1e-6:
+        left, right = int(min(max(x_low, 0.0), width)), int(min(max(x_high + 1, 0.0), width))
+        top, bottom = int(min(max(y_low, 0.0), height)), int(min(max(y_high + 1, 0.0), height))
+    for i in range(len(projected)):
+        projected[i, 0] -= left * projected[i, 2]
+        projected[i, 1] -= top * projected[i, 2]
+        projected[i, 3] -= left
+        projected[i, 4] -= top
+    return rasterise(projected, faces, bottom - top, right - left)[0], top, left

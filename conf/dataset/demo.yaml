@@ -1,0 +1,3 @@
+_target_: bop_eval.datasets.spec.DatasetSpec
+name: demo
+title: Demo

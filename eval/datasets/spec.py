@@ -1,0 +1,53 @@
+"""What differs among BOP's data sets. The values live in conf/dataset/."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+import yaml
+
+from zs6d_bop.store import cache_folder
+
+_CONFIGS = files("zs6d_bop.conf") / "dataset"
+
+
+@dataclass(frozen=True)
+class DatasetSpec:
+    """What is None is worked out from the folder."""
+
+    name: str | None = None  # as in the names of result files, and of the folder under BOP_PATH
+    path: str | None = None  # the set's own folder, wherever it lies
+    title: str | None = None
+    split: str | None = None  # the folder of scenes
+    images: str | None = None  # the folder of photos in a scene
+    models: str | None = None  # the meshes that an estimator gets; errors use models_eval
+    targets: str | None = None
+    image_size: Sequence[int] | None = None  # width and height, for copies without any image
+    vsd_delta: float = 15.0  # mm behind the measured surface at which a point still counts as visible
+    symmetric_ids: Sequence[int] | None = None  # objects for which ADD(-S) is ADD-S
+    min_elevation: float = -90.0  # degrees; the lowest view of an object that method=paper makes a template of
+    published: Mapping[str, float] = field(default_factory=dict)  # AR on the whole set, by method
+
+    def homes(self) -> list[Path]:
+        """Where the set is looked for, in order."""
+        if self.path is not None:
+            return [Path(self.path).expanduser()]
+        if self.name is None:
+            return []
+        parents = [Path(os.environ["BOP_PATH"]).expanduser()] if os.environ.get("BOP_PATH") else []
+        return [parent / self.name for parent in (*parents, cache_folder() / "datasets")]
+
+    def root(self) -> Path | None:
+        return next((home for home in self.homes() if home.is_dir()), None)
+
+
+def known_spec(name: str) -> DatasetSpec | None:
+    """The config of that name. Plain YAML, as importing Hydra would take a tenth of the scorer's time."""
+    config = next((file for file in _CONFIGS.iterdir() if file.name == f"{name}.yaml"), None)
+    if config is None:
+        return None
+    values = yaml.safe_load(config.read_text(encoding="utf-8"))
+    del values["_target_"]
+    return DatasetSpec(**values) if "name" in values else None

@@ -1,0 +1,93 @@
+"""A data set's annotations and depth: for the scorer, `detector=gt` and oracles, and never for an estimator."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zs6d_bop.errors import InputError
+from zs6d_bop.io.files import blamed_on
+from zs6d_bop.io.images import opened
+from zs6d_bop.io.masks import read_mask
+
+from .bop import VISIBLE_ENOUGH, BopDataset, ImageId, Targets
+from .files import find_image, finite, read_by_id, reading, whole
+
+
+class Instance(NamedTuple):
+    gt_id: int  # its place in the image's list
+    obj_id: int
+    R: np.ndarray  # (3, 3)
+    t: np.ndarray  # (3,)
+    visibility: float  # the share of it that shows; NaN where the set does not say
+
+
+class GroundTruth:
+    def __init__(self, dataset: BopDataset) -> None:
+        self.dataset = dataset
+        self._files: dict[tuple[int, str], dict[int, Any]] = {}
+        self._instances: dict[ImageId, list[Instance]] = {}
+
+    def covers(self, targets: Targets) -> bool:
+        return all((self.dataset.scene_folder(image.scene_id) / "scene_gt.json").is_file() for image in targets)
+
+    def entries(self, image: ImageId, name: str) -> list[dict[str, Any]]:
+        """The image's list in scene_gt.json or scene_gt_info.json."""
+        path = self.dataset.scene_folder(image.scene_id) / name
+        if (image.scene_id, name) not in self._files:
+            self._files[image.scene_id, name] = read_by_id(path)
+        if image.im_id not in self._files[image.scene_id, name]:
+            raise InputError(f"{path} has no entry for image {image.im_id}")
+        return self._files[image.scene_id, name][image.im_id]
+
+    def instances(self, image: ImageId) -> list[Instance]:
+        if image not in self._instances:
+            with reading(self.dataset.scene_folder(image.scene_id) / "scene_gt.json"):
+                poses = self.entries(image, "scene_gt.json")
+                self._instances[image] = [
+                    Instance(i, whole(gt["obj_id"]), finite(gt["cam_R_m2c"], 3, 3), finite(gt["cam_t_m2c"], 3), seen)
+                    for i, (gt, seen) in enumerate(zip(poses, self._visibilities(image, len(poses))))
+                ]
+        return self._instances[image]
+
+    def _visibilities(self, image: ImageId, count: int) -> list[float]:
+        path = self.dataset.scene_folder(image.scene_id) / "scene_gt_info.json"
+        if not path.is_file():
+            return [np.nan] * count
+        with reading(path):
+            return finite([info["visib_fract"] for info in self.entries(image, path.name)], count).tolist()
+
+    def valid(self, image: ImageId, obj_id: int, count: int | None) -> list[Instance]:
+        """The instances that are to be found: the `count` most visible ones, or else all that show enough."""
+        instances = [instance for instance in self.instances(image) if instance.obj_id == obj_id]
+        if count is None:
+            return [instance for instance in instances if not instance.visibility < VISIBLE_ENOUGH]
+        if count < len(instances) and np.isnan(instances[0].visibility):
+            folder = self.dataset.scene_folder(image.scene_id)
+            raise InputError(f"{folder} lacks scene_gt_info.json, which says which instances of an object are targets")
+        most_visible = sorted(instances, key=lambda instance: -instance.visibility)[:count]
+        return sorted(most_visible, key=lambda instance: instance.gt_id)
+
+    def visible_mask(self, image: ImageId, gt_id: int) -> np.ndarray:
+        return self.mask(image, gt_id, "mask_visib")
+
+    def mask(self, image: ImageId, gt_id: int, kind: str = "mask") -> np.ndarray:
+        """(H, W) bool, of the whole object unless `kind` names another folder."""
+        folder = self.dataset.scene_folder(image.scene_id) / kind
+        path = find_image(folder, f"{image.im_id:06d}_{gt_id:06d}")
+        if path is None:
+            raise InputError(f"the mask of instance {gt_id} in image {image.im_id} is missing from {folder}")
+        return read_mask(path)
+
+    def without_depth(self, targets: Targets) -> list[ImageId]:
+        return [image for image in targets if self.dataset.image_path(image, "depth") is None]
+
+    def depth(self, image: ImageId) -> np.ndarray:
+        """(H, W) float32 in mm along z; 0 where nothing was measured."""
+        path = self.dataset.image_path(image, "depth")
+        if path is None:
+            raise InputError(f"the depth of {image} is missing from {self.dataset.root / self.dataset.split}")
+        with blamed_on(path), opened(path) as picture:
+            depth = np.asarray(picture)
+        if depth.ndim != 2:
+            raise InputError(f"{path} has colour channels, so it is not a depth image")
+        return np.multiply(depth, np.float32(self.dataset.depth_scale(image)), dtype=np.float32)

@@ -1,0 +1,65 @@
+"""The names of result files, METHOD_DATASET-SPLIT[-TYPE][_ID], and the data set that a name stands for."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from zs6d_bop.errors import InputError
+
+from ..datasets.bop import BopDataset
+from ..datasets.spec import DatasetSpec, known_spec
+
+NAME_FORM = "METHOD_DATASET-SPLIT[-TYPE][_ID].csv, with no _ or . in METHOD"
+_NAME = re.compile(r"(?P<method>.+?)_(?P<dataset>[^\W_]+)-(?P<split>(?:test|val|train)[^\W_]*(?:-[^\W_]+)?)(?=$|[_ .])")
+
+
+class ResultName(NamedTuple):
+    method: str
+    dataset: str
+    split: str  # with its type, as a folder is named: test or test_kinect
+
+
+def parse_name(path: Path) -> ResultName | None:
+    """More forgiving than bop_toolkit about METHOD, since the rest still says which set is meant."""
+    found = _NAME.match(path.name)
+    return found and ResultName(found["method"], found["dataset"], found["split"].replace("-", "_"))
+
+
+def result_name(method: str, dataset: BopDataset, tag: str = "") -> str:
+    known = known_spec(dataset.name)
+    split = dataset.split.split("_")[0] if known and known.split == dataset.split else dataset.split
+    method, split, tag = (re.sub(r"[\W_]+", "-", part) for part in (method, split, tag))
+    name = re.sub(r"[\W_]", "", dataset.name) or "data"
+    return f"{method}_{name}-{split}{'_' * bool(tag)}{tag}.csv"
+
+
+def dataset_for(results: Path, data: Path | str | None = None, split: str | None = None) -> BopDataset:
+    """The set in the folder `data`, or else the one under BOP_PATH that the file's name gives."""
+    name = parse_name(results)
+    if data is not None:
+        folder = Path(data).expanduser()
+        if name and not any(folder.glob("models*")) and (folder / name.dataset).is_dir():
+            folder /= name.dataset  # the folder of all sets was given
+        own, named = known_spec(folder.resolve().name), name and known_spec(name.dataset)
+        if own and named and own != named:
+            raise InputError(f"{results.name} is named as a result on {named.title}, but {folder} holds {own.title}")
+        spec = replace(own or named or DatasetSpec(), path=str(folder))
+    elif name is not None:
+        spec = known_spec(name.dataset) or DatasetSpec(name=name.dataset)
+    else:
+        raise InputError(f"the name {results.name} does not say which data set: give --data DIR, or use {NAME_FORM}")
+    if split is None and name is not None and (root := spec.root()) is not None:
+        split = _split_folder(root, name.split, spec.split)
+        if split is None and data is None:
+            raise InputError(f"{root} has no folder for the split {name.split}, which the name {results.name} gives")
+    usual = spec.split if spec.split and (root := spec.root()) and (root / spec.split).is_dir() else None
+    return BopDataset(replace(spec, split=split or usual))
+
+
+def _split_folder(root: Path, named: str, usual: str | None) -> str | None:
+    """A name may leave out the set's usual type: test stands for test_primesense on T-LESS."""
+    usual_type = (usual or "").partition("_")[2]
+    typed = [path.name for path in root.glob(f"{named}_*") if path.is_dir()]
+    candidates = [f"{named}_{usual_type}", named, *(typed if len(typed) == 1 and not usual_type else [])]
+    return next((folder for folder in candidates if (root / folder).is_dir()), None)
