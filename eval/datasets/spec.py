@@ -19,15 +19,14 @@ class DatasetSpec:
 
     name: str | None = None  # as in the names of result files, and of the folder under BOP_PATH
     path: str | None = None  # the set's own folder, wherever it lies
-    title: str | None = None
-    split: str | None = None  # the folder of scenes
-    images: str | None = None  # the folder of photos in a scene
-    models: str | None = None  # the meshes that an estimator gets; errors use models_eval
-    targets: str | None = None
+    title: str | None = None  # its name in tables
+    split: str | None = None  # the folder of scenes, such as test or val_primesense
+    images: str | None = None  # the folder of photos in a scene, such as rgb or gray
+    models: str | None = None  # the folder of meshes that an estimator gets; errors use models_eval
+    targets: str | None = None  # the usual targets file
     image_size: Sequence[int] | None = None  # width and height, for copies without any image
     vsd_delta: float = 15.0  # mm behind the measured surface at which a point still counts as visible
     symmetric_ids: Sequence[int] | None = None  # objects for which ADD(-S) is ADD-S
-    min_elevation: float = -90.0  # degrees; the lowest view of an object that method=paper makes a template of
     published: Mapping[str, float] = field(default_factory=dict)  # AR on the whole set, by method
 
     def homes(self) -> list[Path]:

@@ -1,6 +1,7 @@
 """How each true instance fared, and the averages, breakdowns and intervals that follow from that."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from .thresholds import THRESHOLDS
 
 RESAMPLES = 2000
 VISIBILITY_BANDS = (0.0, 0.3, 0.5, 0.7, 0.9, 1.0)
-BREAKDOWNS = ("object", "scene", "visibility")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,9 @@ class Evaluation:
     @property
     def ar(self) -> float | None:
         return self.recalls().get("ar")
+
+    def headline_metrics(self) -> list[str]:
+        return ["ar"] if "vsd" in self.found else ["mssd", "mspd"]
 
     def medians(self) -> dict[str, float | None]:
         """By error, over the instances that have an estimate."""
@@ -66,7 +69,7 @@ class Evaluation:
         if breakdown == "visibility":
             shares = self.instances["visibility"]
             keys = np.where(np.isnan(shares), -1, np.digitize(shares, VISIBILITY_BANDS[1:-1]))
-            bands = [f"{100 * low:.0f}-{high:.0%}" for low, high in zip(VISIBILITY_BANDS, VISIBILITY_BANDS[1:])]
+            bands = [f"{100 * low:.0f}-{high:.0%}" for low, high in pairwise(VISIBILITY_BANDS)]
             return {[*bands, "unknown"][key]: self.where(keys == key) for key in sorted(set(keys.tolist()))}
         keys = self.instances[{"object": "obj_id", "scene": "scene_id"}[breakdown]]
         return {str(key): self.where(keys == key) for key in sorted(set(keys.tolist()))}

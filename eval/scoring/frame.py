@@ -27,11 +27,12 @@ def score(
     results: Path | str,
     data: Path | str | None = None,
     targets: Path | str | None = None,
+    split: str | None = None,
     metrics: Collection[str] = ("add", "pose"),
     every_pair: bool = False,
 ) -> pd.DataFrame:
     """The errors of each row of a BOP result file, on the set that its name gives or the one in the folder `data`."""
-    dataset = dataset_for(Path(results), data)
+    dataset = dataset_for(Path(results), data, split)
     return error_frame(dataset, read_results(results), dataset.targets(targets), metrics, every_pair)
 
 

@@ -55,7 +55,7 @@ def pair_up(
         ranked[estimates[row][:3]].append(row)
     listed, true, pairs = [], [], []
     for image, counts in targets.items():
-        for obj_id, count in counts.items():
+        for obj_id, count in sorted(counts.items()):
             valid = truth.valid(image, obj_id, count)
             valid_ids, admitted = {gt.gt_id for gt in valid}, len(valid) if count is None else count
             kept = valid if instances == "valid" else [gt for gt in truth.instances(image) if gt.obj_id == obj_id]

@@ -57,7 +57,7 @@ def format_evaluation(
         lines += ["", format_table([{breakdown: label, **_cells(part)} for label, part in parts.items()])]
     lines.append("")
     recalls = evaluation.recalls()
-    for metric in ["ar"] if "ar" in recalls else ["mssd", "mspd"]:
+    for metric in evaluation.headline_metrics():
         low, high = evaluation.interval(metric)
         lines.append(f"{HEADINGS[metric]} {recalls[metric]:.4f}  (95% interval over images: {low:.3f} to {high:.3f})")
     if dataset.spec.published and "ar" in recalls:
