@@ -1,0 +1,70 @@
+"""Masks of everything in a photo, by SAM's automatic mask generator with CNOS's settings."""
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import cv2
+import numpy as np
+
+from zs6d_bop.errors import InputError
+from zs6d_bop.fingerprint import fingerprint
+from zs6d_bop.io.masks import bounding_box
+
+from .sam import load_sam, sam_identity
+
+
+@dataclass(frozen=True)
+class SamProposals:
+    VERSION: ClassVar[int] = 1
+
+    weights: str = "facebook/sam-vit-huge"  # a Hugging Face model, a local folder with one, or an official .pth
+    width: int = 640  # pixels that the photo is resized to
+    points_per_side: int = 32  # of the grid of prompts
+    points_per_batch: int = 64  # fewer need less memory
+    predicted_iou: float = 0.88  # the least quality that SAM itself must predict
+    stability: float = 0.97  # the least IoU between a mask cut at two thresholds
+    box_nms: float = 0.7  # of two proposals whose boxes overlap by this IoU, the worse is dropped
+    least_box: float = 0.05**2  # share of the photo that a proposal's box must exceed
+    least_mask: float = 3e-4  # share of the photo that its mask must exceed
+    device: str = "auto"
+    precision: str = "auto"
+
+    def __post_init__(self) -> None:
+        for key, most in (("width", 2048), ("points_per_side", 128), ("points_per_batch", 1024)):
+            if not 1 <= getattr(self, key) <= most:
+                raise InputError(f"detector.sam.{key} must be from 1 to {most}, not {getattr(self, key)}")
+
+    @property
+    def identity(self) -> str:
+        settings = [getattr(self, f.name) for f in fields(self) if f.name not in ("weights", "device", "precision")]
+        return fingerprint(self.VERSION, sam_identity(self.weights, self.device, self.precision), settings)
+
+    @property
+    def network(self) -> Any:
+        return load_sam(self.weights, self.device, self.precision)
+
+    def __call__(self, rgb: np.ndarray) -> list[np.ndarray]:
+        """(H, W) bool masks at the photo's own size."""
+        sam = self.network
+        from segment_anything import SamAutomaticMaskGenerator
+
+        generator = SamAutomaticMaskGenerator(
+            sam,
+            points_per_side=self.points_per_side,
+            points_per_batch=self.points_per_batch,
+            pred_iou_thresh=self.predicted_iou,
+            stability_score_thresh=self.stability,
+            box_nms_thresh=self.box_nms,
+        )
+        height, width = rgb.shape[:2]
+        resized = cv2.resize(rgb, (self.width, max(round(height * self.width / width), 1)))
+        masks = (_resized(found["segmentation"], height, width) for found in generator.generate(resized))
+        return [mask for mask in masks if self._large_enough(mask)]
+
+    def _large_enough(self, mask: np.ndarray) -> bool:
+        _, _, width, height = bounding_box(mask)
+        return width * height > self.least_box * mask.size and np.count_nonzero(mask) > self.least_mask * mask.size
+
+
+def _resized(mask: np.ndarray, height: int, width: int) -> np.ndarray:
+    return cv2.resize(mask.astype(np.uint8) * np.uint8(255), (width, height)) > 127
