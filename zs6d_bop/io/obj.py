@@ -51,7 +51,13 @@ def read_obj(path: Path, data: bytes, colours: bool) -> Mesh:
         mesh = replace(mesh, vertex_colours=as_colours(rows[:, 3:]))
     if not statements.libraries or (mesh.coloured and not uv_corners.any()):
         return mesh
-    library = read_materials(statements.libraries, path.parent)
+    try:
+        library = read_materials(statements.libraries, path.parent)
+    except InputError as error:
+        if uv_corners.any():
+            raise
+        log.warning("%s is read without colours: %s", path, error)  # without UVs, no texture can be lost
+        return mesh
     if len(library) == 1:  # files with one material often never select it
         library[""] = next(iter(library.values()))
     materials = [library.get(name, Material()) for name in statements.materials]

@@ -46,7 +46,7 @@ def read_ply(path: Path, data: bytes, colours: bool) -> Mesh:
 
     uvs = _stacked(vertex, _UV_NAMES)
     uvs = None if uvs is None else uvs[mesh.faces]
-    if np.array_equal(face.get("texcoord sizes", ()), 2 * sizes):
+    if "texcoord sizes" in face and np.array_equal(face["texcoord sizes"], 2 * sizes):
         uvs = face["texcoord"].reshape(-1, 2)[triangles]
     if uvs is not None and texture_names:
         mesh = replace(mesh, face_uvs=uvs.astype(np.float32))
