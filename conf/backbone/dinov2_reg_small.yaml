@@ -1,0 +1,1 @@
+_target_: zs6d_bop.networks.backbone.VitBackbone

@@ -1,0 +1,2 @@
+_target_: zs6d_bop.networks.backbone.VitBackbone
+weights: facebook/dinov2-small

@@ -1,0 +1,2 @@
+# @package _global_
+# The defaults of zs6d_bop.method.Method.

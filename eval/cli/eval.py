@@ -1,0 +1,29 @@
+"""Run a method on a BOP data set, and write its result file, its scores and a report."""
+
+import argparse
+
+from .arguments import add_arguments
+
+__all__ = ["add_arguments", "run"]
+
+EXAMPLES = """examples:
+  zs6d eval                                       the built-in demo set
+  zs6d eval dataset=lmo                           also ycbv and tless; found in $BOP_PATH, or else downloaded
+  zs6d eval dataset=lmo every=5 detector=gt       every fifth image, with the true masks
+  zs6d eval dataset=lmo method=paper              ZS6D as published
+  zs6d eval dataset=folder dataset.path=DIR       any set in BOP's layout
+  zs6d eval detector=file detector.path=masks.json refiner=null verifier=null
+  zs6d eval estimator._target_=my_module.MyEstimator
+  zs6d eval dataset=ycbv cluster.launcher=slurm cluster.gpus=1
+
+A run that was stopped goes on where it was when you repeat the command."""
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ..run.config import read_config
+    from ..run.launch import carry_out
+    from ..run.summary import format_outcome
+
+    (outcome,) = carry_out([read_config(arguments.overrides)])
+    print(format_outcome(outcome))
+    return 0

@@ -1,0 +1,25 @@
+"""Make the templates of a data set's objects now. A run would otherwise make them when it first needs them."""
+
+import argparse
+
+from .arguments import add_arguments
+
+__all__ = ["add_arguments", "run"]
+
+EXAMPLES = """examples:
+  zs6d onboard dataset=lmo
+  zs6d onboard dataset=tless views.count=1000 backbone=dinov2_base"""
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ..run import meter
+    from ..run.config import read_config
+    from ..run.launch import prepared
+    from ..run.summary import format_onboarding
+
+    experiment = prepared(read_config(arguments.overrides))
+    objects = experiment.objects_in(experiment.targets)
+    experiment.onboard(objects)
+    print(format_onboarding(**meter.total(experiment.store.onboarding), objects=len(objects)))
+    print(f"Cache: {experiment.store.folder}")
+    return 0

@@ -1,0 +1,49 @@
+"""How a run names itself, so that no partial, GT-mask, oracle or RGB-D result passes for a plain one."""
+
+from pathlib import Path
+
+from ..scoring.names import result_name
+from .experiment import Experiment
+from .folder import RUNS
+
+
+def caveats(experiment: Experiment) -> dict[str, str]:
+    """For each: its tag in the CSV's name, and its note in tables."""
+    found = {}
+    whole, own = experiment.dataset.targets(), experiment.targets
+    if own != whole:
+        found["partial"] = f"partial: {len(own)} of {len(whole)} images"
+        if any(counts != whole.get(image) for image, counts in own.items()):
+            found["partial"] += ", with targets of its own"
+    if experiment.true_masks:
+        found["gtmasks"] = "GT masks"
+    if experiment.oracle:
+        found[f"oracle-{experiment.oracle.step}"] = f"oracle: {experiment.oracle.step}"
+    if experiment.plugin and "depth" in experiment.plugin.needs:
+        found["rgbd"] = "RGB-D"
+    return found
+
+
+def labels(experiment: Experiment) -> dict[str, str]:
+    named = experiment.config.labels()
+    if experiment.method.detector is None and experiment.recorded is None:
+        named["detector"] = "none"
+    if experiment.plugin and experiment.method.detector is None:
+        named["renderer"] = named["backbone"] = "none"
+    return named
+
+
+def csv_name(experiment: Experiment, suffix: str = "") -> str:
+    return result_name(_method_name(experiment) + suffix, experiment.dataset, "-".join(caveats(experiment)))
+
+
+def run_folder(experiment: Experiment, kind: str = "") -> Path:
+    """Unless the user names one, a folder whose name ends in the run's key, so two runs never meet."""
+    stem = Path(csv_name(experiment)).stem
+    return experiment.settings.out or RUNS / f"{kind}{stem}_{experiment.key[:8]}"
+
+
+def _method_name(experiment: Experiment) -> str:
+    if experiment.plugin:
+        return type(experiment.plugin.estimator.part).__name__.lower()
+    return f"zs6d-{experiment.config.choices['method']}"

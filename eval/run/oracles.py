@@ -1,0 +1,120 @@
+"""Ground truth in place of one step, to see how much accuracy that step loses. `detector=gt` does it for masks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from zs6d_bop.errors import InputError
+from zs6d_bop.geometry.camera import turn_towards
+from zs6d_bop.onboard.catalogue import Catalogue
+from zs6d_bop.protocols import Matcher
+from zs6d_bop.records import Findings, Matches, ObjectId, Photo
+from zs6d_bop.render.surface import draw_surface
+
+from ..datasets.bop import ImageId, Targets
+from ..datasets.truth import GroundTruth, Instance
+from ..scoring.frame import error_frame
+from .rows import estimates_of
+
+VERSION = 1
+SYMMETRY_STEPS = 72
+
+
+class Oracle:
+    def __init__(self, step: str, truth: GroundTruth, targets: Targets) -> None:
+        if not truth.covers(targets):
+            raise InputError(f"oracle={step} needs ground truth, and {truth.dataset.root} has none")
+        self.step, self.truth, self.targets = step, truth, targets
+        self._image = next(iter(targets))
+        self._surfaces: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    def look_at(self, image: ImageId) -> None:
+        self._image, self._surfaces = image, {}
+
+    def matcher(self, matcher: Matcher) -> Matcher:
+        return matcher if self.step == "choice" else _InformedMatcher(matcher, self)
+
+    def key(self, image: ImageId) -> tuple[Any, ...] | None:
+        """The choice is made after the cache, so it shares the plain run's work."""
+        return None if self.step == "choice" else (VERSION, self.step, self.truth.instances(image))
+
+    def chosen(self, image: ImageId, findings: Findings) -> Findings:
+        """With `oracle=choice`, the hypothesis that scores best for each true instance."""
+        candidates = [*findings.poses, *findings.hypotheses]
+        if self.step != "choice" or not candidates:
+            return findings
+        errors = error_frame(self.truth.dataset, estimates_of(image, candidates), {image: self.targets[image]})
+        errors["obj_id"] = [pose.object for pose in candidates]
+        best = errors.sort_values(["ar", "mssd"], ascending=[False, True]).drop_duplicates(["obj_id", "gt_id"])
+        # The true score is the confidence, so that the scorer's top n are the right ones.
+        return replace(
+            findings, poses=[replace(candidates[i], confidence=np.nan_to_num(ar)) for i, ar in best.ar.items()]
+        )
+
+    def under(
+        self, mask: np.ndarray, name: ObjectId, catalogue: Catalogue
+    ) -> tuple[Instance, np.ndarray, np.ndarray] | None:
+        """The object's instance that covers most of the mask, with its true silhouette and coordinates."""
+        best, most = None, 0
+        for instance in self.truth.instances(self._image):
+            if instance.obj_id == name:
+                if instance.gt_id not in self._surfaces:
+                    K = self.truth.dataset.K(self._image)
+                    surface = draw_surface(catalogue.mesh(name), instance.R, instance.t, K, *mask.shape)
+                    self._surfaces[instance.gt_id] = surface.mask, surface.coordinates
+                silhouette, coordinates = self._surfaces[instance.gt_id]
+                if (shared := np.count_nonzero(silhouette & mask)) > most:
+                    best, most = (instance, silhouette, coordinates), shared
+        return best
+
+
+@dataclass(frozen=True, eq=False)
+class _InformedMatcher:
+    """A mask that misses the object gets no help, so each oracle mends only its own step."""
+
+    matcher: Matcher
+    oracle: Oracle
+
+    @property
+    def identity(self) -> Matcher:
+        return self.matcher
+
+    def prepare(self) -> None:
+        if hasattr(self.matcher, "prepare"):
+            self.matcher.prepare()
+
+    def onboard(self, name: ObjectId, catalogue: Catalogue) -> Any:
+        return self.matcher.onboard(name, catalogue)
+
+    def queries(self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue) -> Sequence[Any]:
+        return list(zip(self.matcher.queries(photo, masks, catalogue), masks))
+
+    def retrieve(self, query: Any, name: ObjectId, catalogue: Catalogue) -> list[tuple[int, float]]:
+        views = self.matcher.retrieve(query[0], name, catalogue)
+        if self.oracle.step != "view" or not (found := self.oracle.under(query[1], name, catalogue)):
+            return views
+        nearest = nearest_views(found[0], catalogue, getattr(self.matcher, "templates", None))
+        return [(int(view), similarity) for view, (_, similarity) in zip(nearest, views)]
+
+    def match(self, query: Any, name: ObjectId, views: list[tuple[int, float]], catalogue: Catalogue) -> list[Matches]:
+        matched = self.matcher.match(query[0], name, views, catalogue)
+        if self.oracle.step != "matches" or not (found := self.oracle.under(query[1], name, catalogue)):
+            return matched
+        _, silhouette, coordinates = found
+        corrected = []
+        for matches in matched:
+            pixels = matches.pixels.round().astype(int).clip(0, np.array(silhouette.shape[::-1]) - 1)
+            x, y = pixels[silhouette[pixels[:, 1], pixels[:, 0]]].T
+            corrected.append(replace(matches, pixels=np.c_[x, y].astype(float), points=coordinates[y, x].astype(float)))
+        return corrected
+
+
+def nearest_views(instance: Instance, catalogue: Catalogue, count: int | None) -> np.ndarray:
+    """The first `count` templates, by their angle to the rotation that a camera aimed at the instance sees."""
+    name = instance.obj_id
+    seen = turn_towards(instance.R @ catalogue.mesh(name).centre + instance.t) @ instance.R
+    equivalent = seen @ catalogue.symmetries(name).transforms(SYMMETRY_STEPS)[:, :3, :3]
+    traces = np.einsum("vij,sij->vs", catalogue.cameras(name).R[:count], equivalent)
+    return np.argsort(-traces.max(1), kind="stable")
