@@ -12,14 +12,13 @@ EXAMPLES = """examples:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..run import meter
     from ..run.config import read_config
     from ..run.launch import prepared
-    from ..run.summary import format_onboarding
+    from ..run.meter import Onboarding
 
     experiment = prepared(read_config(arguments.overrides))
     objects = experiment.objects_in(experiment.targets)
     experiment.onboard(objects)
-    print(format_onboarding(**meter.total(experiment.store.onboarding), objects=len(objects)))
+    print(f"Onboarded {len(objects)} objects: {Onboarding.of(experiment.store.onboarding, len(objects))}")
     print(f"Cache: {experiment.store.folder}")
     return 0

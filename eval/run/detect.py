@@ -34,7 +34,7 @@ def detect(experiment: Experiment) -> str:
                 update(len(times))
         write_detections(folder.path / "detections.json", entries)
     row = {"images": str(len(images)), "masks": str(len(entries))}
-    lines = [format_labels({part: label for part, label in labels(experiment).items() if part != "scorer"}), ""]
+    lines = [format_labels({part: label for part, label in labels(experiment).items() if part != "scorer"})]
     if None not in tallies:
         targets, by_any, by_best = np.sum([tally for tally in tallies if tally], axis=0)
         row |= {

@@ -1,46 +1,65 @@
 """One run, in one process: poses for every image, then the CSV, its scores and the report."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from zs6d_bop.io.masks import BopDetection, write_detections
 
-from ..datasets.bop import write_targets
+from ..datasets.bop import BopDataset
+from ..report.evidence import write_evidence, write_run_record
 from ..scoring.evaluation import Evaluation
 from ..scoring.results import Estimate, write_results
-from . import meter
 from .experiment import Experiment
-from .files import replacing, write_json
-from .folder import FORMAT, RunFolder
+from .files import write_json
+from .folder import RunFolder
 from .labels import caveats, csv_name, labels, run_folder
+from .meter import Costs, Onboarding
 from .progress import progress
 from .rows import estimates_of
 
 
 @dataclass(frozen=True)
 class Outcome:
-    folder: RunFolder
+    csv: Path
+    dataset: BopDataset
+    labels: dict[str, str]  # the method, detector, renderer, backbone, scorer and views
+    notes: list[str]
+    stages: dict[str, float]  # mean seconds per image
+    onboarding: Onboarding
     final: Evaluation | None  # None on a set without ground truth
     coarse: Evaluation | None  # None also where the final poses are the coarse ones
 
 
+@dataclass
+class _Gathered:
+    final: list[Estimate] = field(default_factory=list)
+    coarse: list[Estimate] = field(default_factory=list)
+    detections: list[BopDetection] = field(default_factory=list)
+    stages: Counter[str] = field(default_factory=Counter)
+    onboarding: Costs = field(default_factory=dict)
+
+
 def evaluate(experiment: Experiment) -> Outcome:
-    settings, folder = experiment.settings, RunFolder(run_folder(experiment))
+    settings, targets, folder = experiment.settings, experiment.targets, RunFolder(run_folder(experiment))
+    refined = not experiment.plugin and (experiment.method.refiner or experiment.method.verifier)
+    csv, coarse_csv = folder.path / csv_name(experiment), folder.path / "coarse" / csv_name(experiment, "-coarse")
     with folder.claimed(experiment.key, experiment.config.yaml(), settings.overwrite):
-        final, coarse, record = _estimate(experiment, folder)
-        refined = not experiment.plugin and (experiment.method.refiner or experiment.method.verifier)
-        record["csv"] = csv_name(experiment)
-        record["coarse_csv"] = f"coarse/{csv_name(experiment, '-coarse')}" if refined else None
-        with replacing(folder.targets) as partial:
-            write_targets(partial, experiment.targets)
+        gathered = _estimate(experiment, folder)
+        write_detections(folder.path / "detections.json", gathered.detections)
         outcome = Outcome(
-            folder,
-            _write_and_score(experiment, final, folder.path / record["csv"]),
-            _write_and_score(experiment, coarse, folder.path / record["coarse_csv"]) if refined else None,
+            csv,
+            experiment.dataset,
+            labels(experiment),
+            list(caveats(experiment).values()),
+            {name: seconds / len(targets) for name, seconds in gathered.stages.items()},
+            Onboarding.of(gathered.onboarding, len(experiment.objects_in(targets))),
+            _write_and_score(experiment, gathered.final, csv),
+            _write_and_score(experiment, gathered.coarse, coarse_csv) if refined else None,
         )
-        write_json(folder.path / "run.json", record)
+        extras = {"notes": "; ".join(outcome.notes), "onboarding": str(outcome.onboarding)}
+        described = outcome.labels | {name: text for name, text in extras.items() if text}
+        write_run_record(folder.path, experiment.dataset, targets, described, outcome.stages)
         if settings.report:
             from ..report.page import write_report
 
@@ -48,38 +67,23 @@ def evaluate(experiment: Experiment) -> Outcome:
     return outcome
 
 
-def _estimate(experiment: Experiment, folder: RunFolder) -> tuple[list[Estimate], list[Estimate], dict[str, Any]]:
-    """Images are kept in the folder and not in memory, since their masks would take gigabytes."""
-    images = list(experiment.targets)
-    waiting = {image for image in images if not experiment.cache_entry(image).is_file()}
+def _estimate(experiment: Experiment, folder: RunFolder) -> _Gathered:
+    """Whole results go to the folder and do not stay in memory, where their masks would take gigabytes."""
+    waiting = {image for image in experiment.targets if not experiment.cache_entry(image).is_file()}
     experiment.onboard(experiment.objects_in(waiting))
-    final, coarse, detections = [], [], []
-    stages: Counter[str] = Counter()
-    onboarding: meter.Costs = {}
+    gathered, done = _Gathered(), 0
     with progress("Images", len(waiting)) as update:
-        done = 0
-        for image in images:
+        for image in experiment.targets:
             result = experiment.result(image)
-            folder.save(image, replace(result, templates=[experiment.template(p) for p in result.findings.poses]))
-            final += estimates_of(image, result.findings.poses, result.seconds)
-            coarse += estimates_of(image, result.findings.coarse)  # their share of the time is not measured
-            detections += [BopDetection.of(*image, found, result.detection_seconds) for found in result.detections]
-            stages.update(result.stages)
-            onboarding |= result.onboarding
+            folder.save(image, result)
+            write_evidence(folder.path, image, result.findings.poses, result.detections, experiment.template_pose)
+            gathered.final += estimates_of(image, result.findings.poses, result.seconds)
+            gathered.coarse += estimates_of(image, result.findings.coarse)  # their share of the time is not measured
+            gathered.detections += [BopDetection.of(*image, one, result.detection_seconds) for one in result.detections]
+            gathered.stages.update(result.stages)
+            gathered.onboarding |= result.onboarding
             update(done := done + (image in waiting))
-    write_detections(folder.path / "detections.json", detections)
-    dataset = experiment.dataset
-    record = {
-        "format": FORMAT,
-        "labels": labels(experiment),
-        "notes": list(caveats(experiment).values()),
-        "views": None if experiment.plugin else str(experiment.method.views),
-        "dataset": asdict(replace(dataset.spec, path=str(dataset.root), split=dataset.split)),
-        "stages": {name: seconds / len(images) for name, seconds in stages.items()},
-        "onboarding": meter.total(onboarding | experiment.store.onboarding)
-        | {"objects": len(experiment.objects_in(images))},
-    }
-    return final, coarse, record
+    return gathered
 
 
 def _write_and_score(experiment: Experiment, estimates: list[Estimate], csv: Path) -> Evaluation | None:

@@ -1,16 +1,17 @@
 """A config made real: its data, its method, and each image's result through the cache."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from zs6d_bop.fingerprint import fingerprint
-from zs6d_bop.geometry.camera import project
 from zs6d_bop.onboard.catalogue import no_progress
 from zs6d_bop.pipeline import Pipeline
-from zs6d_bop.records import Arrays, Findings, Photo, Pose
+from zs6d_bop.records import Arrays, Findings, ObjectId, Photo
 
 from ..datasets.bop import ImageId
 from ..datasets.provide import open_dataset
@@ -23,7 +24,7 @@ from .meter import MeteredStore
 from .oracles import Oracle
 from .plugin_estimator import PluginEstimator
 from .progress import progress
-from .results import ImageResult, Template
+from .results import ImageResult
 
 
 class Experiment:
@@ -64,13 +65,18 @@ class Experiment:
         return sorted({obj_id for image in images for obj_id in self.targets[image]})
 
     def onboard(self, objects: list[int]) -> None:
-        catalogue = self.pipeline.catalogue
+        catalogue, detector = self.pipeline.catalogue, self.method.detector
         for obj_id in objects:  # a bad mesh should not wait for the others' templates
             catalogue.mesh(obj_id)
         with progress("Objects", len(objects)) as update:
             for number, obj_id in enumerate(objects):
-                catalogue.progress = lambda name, done, total: update(objects.index(name) + done / total)
-                self.plugin.onboard(obj_id, catalogue) if self.plugin else self.pipeline.onboard(obj_id)
+                catalogue.progress = partial(_show_views, update, number)
+                if self.plugin:
+                    self.plugin.onboard(obj_id, catalogue)
+                else:
+                    self.pipeline.onboard(obj_id)
+                if detector and hasattr(detector, "onboard"):
+                    detector.onboard(obj_id, catalogue)
                 update(number + 1)
         catalogue.progress = no_progress
 
@@ -123,12 +129,9 @@ class Experiment:
         result = ImageResult.of(self.store.fetch("images", self.result_key(image), compute, compress=True))
         return replace(result, findings=self.oracle.chosen(image, result.findings)) if self.oracle else result
 
-    def template(self, pose: Pose) -> Template | None:
-        if pose.matches is None or self.plugin:
-            return None
-        views = self.pipeline.catalogue.views(pose.object, slice(pose.matches.view, pose.matches.view + 1))
-        cameras = views.cameras
-        return Template(views.rgb[0], project(pose.matches.points @ cameras.R[0].T + cameras.t[0], cameras.K[0]))
+    def template_pose(self, name: ObjectId, view: int) -> tuple[np.ndarray, np.ndarray]:
+        cameras = self.pipeline.catalogue.cameras(name)
+        return cameras.R[view], cameras.t[view]
 
     def result_key(self, image: ImageId) -> str:
         estimator = self.plugin.key(image) if self.plugin else (self.method, getattr(Pipeline, "VERSION", 0))
@@ -154,3 +157,7 @@ class Experiment:
     def _start_clock(self) -> float:
         self.store.stopwatch.take_stages()
         return self.store.stopwatch.now()
+
+
+def _show_views(update: Callable[[float], None], objects_done: int, name: ObjectId, done: int, total: int) -> None:
+    update(objects_done + done / total)

@@ -30,6 +30,8 @@ def labels(experiment: Experiment) -> dict[str, str]:
         named["detector"] = "none"
     if experiment.plugin and experiment.method.detector is None:
         named["renderer"] = named["backbone"] = "none"
+    if not experiment.plugin:
+        named["views"] = str(experiment.method.views)
     return named
 
 

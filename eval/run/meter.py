@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from zs6d_bop.records import Arrays
 from zs6d_bop.stopwatch import Stopwatch
@@ -39,5 +40,17 @@ class MeteredStore(Store):
         return entry
 
 
-def total(costs: Costs) -> dict[str, float]:
-    return {"seconds": sum(cost[0] for cost in costs.values()), "bytes": sum(cost[1] for cost in costs.values())}
+@dataclass(frozen=True)
+class Onboarding:
+    """Means per object."""
+
+    seconds: float
+    megabytes: float
+
+    @classmethod
+    def of(cls, costs: Costs, objects: int) -> "Onboarding":
+        seconds, size = (sum(cost[part] for cost in costs.values()) / objects for part in (0, 1))
+        return cls(seconds, size / 1e6)
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s and {self.megabytes:.1f} MB per object" if self.seconds else ""

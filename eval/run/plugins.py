@@ -40,7 +40,7 @@ def locate(target: str) -> type:
         cls = getattr(import_module(module), name)
     except (ImportError, AttributeError, SyntaxError, ValueError) as error:
         raise InputError(
-            f"cannot load _target_={target} ({error}); it must be MODULE.CLASS, installed, on PYTHONPATH or in this folder"
+            f"cannot load _target_={target} ({error}); name a MODULE.CLASS that is installed or in this folder"
         ) from error
     if not isinstance(cls, type):
         raise InputError(f"_target_={target} is not a class; wrap it in one whose __call__ does the work")

@@ -15,14 +15,6 @@ VERSION = 1
 NOTHING = Findings([], [], [])
 
 
-@dataclass(frozen=True, eq=False)
-class Template:
-    """The view that a pose started from."""
-
-    rgb: np.ndarray  # (S, S, 3) uint8
-    pixels: np.ndarray  # (n, 2) where the points of the pose's matches lie in it
-
-
 @dataclass(frozen=True)
 class ImageResult:
     detections: list[Detection]
@@ -31,7 +23,6 @@ class ImageResult:
     pose_seconds: float
     stages: dict[str, float]  # seconds
     onboarding: Costs = field(default_factory=dict)  # of all objects that were needed up to this image
-    templates: list[Template | None] = field(default_factory=list)  # one for each final pose, in a run's folder only
 
     @property
     def seconds(self) -> float:

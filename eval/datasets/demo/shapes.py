@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,7 +30,7 @@ def lathe(*curves: ArrayLike, segments: int = SEGMENTS) -> Mesh:
 
 def turned(corners: Sequence[tuple[float, float]], segments: int = SEGMENTS) -> Mesh:
     """A lathe shape with a crease at every corner."""
-    return lathe(*zip(corners, corners[1:]), segments=segments)
+    return lathe(*pairwise(corners), segments=segments)
 
 
 def ring(inner: float, outer: float, height: float) -> Mesh:
