@@ -57,7 +57,7 @@ class Errors:
             errors[some] = measured
         return errors
 
-    def _max_distances(self, estimated: np.ndarray, true: np.ndarray, in_pixels: bool) -> np.ndarray:
+    def max_distances(self, estimated: np.ndarray, true: np.ndarray, in_pixels: bool) -> np.ndarray:
         return self._by_object(
             lambda model, some: max_symmetric_distances(
                 estimated[some], true[some], model.mesh.vertices, model.symmetries, in_pixels
@@ -67,7 +67,7 @@ class Errors:
     @cached_property
     def surface_mm(self) -> np.ndarray:
         """MSSD as defined, however far apart the poses are."""
-        return self._max_distances(self.pairs.estimated, self.pairs.true, False)
+        return self.max_distances(self.pairs.estimated, self.pairs.true, False)
 
     @cached_property
     def mssd_mm(self) -> np.ndarray:
@@ -83,7 +83,7 @@ class Errors:
     def mspd_px(self) -> np.ndarray:
         cameras = {image: self.dataset.K(image) for image in set(self.images)}
         K = np.array([cameras[image] for image in self.images]).reshape(-1, 3, 3)
-        return self._max_distances(K @ self.pairs.estimated, K @ self.pairs.true, True)
+        return self.max_distances(K @ self.pairs.estimated, K @ self.pairs.true, True)
 
     @cached_property
     def mspd(self) -> np.ndarray:
@@ -140,7 +140,9 @@ class Errors:
 
     @property
     def rotation_deg(self) -> np.ndarray:
-        return _angle(np.einsum("pij,pji->p", self.pairs.estimated[..., :3], np.linalg.inv(self.pairs.true[..., :3])))
+        return angle_from_trace(
+            np.einsum("pij,pji->p", self.pairs.estimated[..., :3], np.linalg.inv(self.pairs.true[..., :3]))
+        )
 
     @property
     def translation_mm(self) -> np.ndarray:
@@ -156,7 +158,7 @@ class Errors:
             turn = np.linalg.inv(true[..., :3]) @ estimated[..., :3]
             traces = np.einsum("pij,sji->ps", turn, np.linalg.inv(model.symmetries[..., :3]))
             t = np.einsum("pij,pj->pi", true[..., :3], model.symmetries[traces.argmax(1), :, 3]) + true[..., 3]
-            return np.column_stack([_angle(traces.max(1)), np.linalg.norm(estimated[..., 3] - t, axis=1)])
+            return np.column_stack([angle_from_trace(traces.max(1)), np.linalg.norm(estimated[..., 3] - t, axis=1)])
 
         return self._by_object(measure, 2)
 
@@ -169,5 +171,5 @@ class Errors:
         return self._up_to_symmetry[:, 1]
 
 
-def _angle(trace: np.ndarray) -> np.ndarray:
+def angle_from_trace(trace: np.ndarray) -> np.ndarray:
     return np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1)))

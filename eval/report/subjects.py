@@ -1,0 +1,84 @@
+"""What a report is about: runs' folders and anyone's result files, each read and scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from zs6d_bop.errors import InputError
+from zs6d_bop.io.files import blamed_on
+
+from ..datasets.bop import BopDataset, Targets
+from ..datasets.truth import GroundTruth
+from ..scoring.errors import Errors
+from ..scoring.evaluate import evaluate, summarise
+from ..scoring.evaluation import Evaluation
+from ..scoring.matching import pair_up
+from ..scoring.names import dataset_for
+from ..scoring.results import Estimate, read_results
+from .diagnosis import Case, diagnose, unjudged
+from .evidence import read_run_record
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    name: str
+    dataset: BopDataset
+    targets: Targets
+    estimates: list[Estimate]
+    cases: list[Case]
+    evaluation: Evaluation | None  # None on a set without ground truth
+    folder: Path | None = None  # of a run; the rest is known only for runs
+    labels: dict[str, str] = field(default_factory=dict)
+    stage_seconds: dict[str, float] = field(default_factory=dict)
+    settings: str = ""
+    coarse: Evaluation | None = None
+
+
+def read_subjects(inputs: Sequence[Path], data: Path | None, targets: str | None, split: str | None) -> list[Subject]:
+    subjects = [
+        _read_run(path, data, targets) if path.is_dir() else _read_csv(path, data, targets, split) for path in inputs
+    ]
+    names = [subject.name for subject in subjects]
+    return [
+        replace(subject, name=str(path)) if names.count(subject.name) > 1 else subject
+        for path, subject in zip(inputs, subjects)
+    ]
+
+
+def _read_csv(path: Path, data: Path | None, targets: str | None, split: str | None) -> Subject:
+    estimates = read_results(path)
+    dataset = dataset_for(path, data, split)
+    return _scored(path.stem, dataset, dataset.targets(targets), estimates)
+
+
+def _read_run(folder: Path, data: Path | None, targets_file: str | None) -> Subject:
+    record, results = read_run_record(folder), list(folder.glob("*.csv"))
+    if record is None or len(results) != 1:
+        raise InputError(
+            f"{folder} is not a finished run's folder, which holds run.json and one CSV; name a CSV instead"
+        )
+    spec = replace(record.dataset, path=str(data)) if data else record.dataset
+    if spec.root() is None and spec.name and not data:  # the run was made on another machine
+        spec = replace(spec, path=None)
+    dataset = BopDataset(spec)
+    targets = dataset.targets(targets_file or folder.absolute() / "targets.json")
+    subject = _scored(results[0].stem, dataset, targets, read_results(results[0]))
+    with blamed_on(folder / "config.yaml"):
+        settings = (folder / "config.yaml").read_text(encoding="utf-8")
+    coarse = next(folder.glob("coarse/*.csv"), None) if subject.evaluation is not None else None
+    return replace(
+        subject,
+        folder=folder,
+        labels=record.labels | {"scorer": "native"},  # whichever scored the run, the page's figures are made here
+        stage_seconds=record.stage_seconds,
+        settings=settings,
+        coarse=evaluate(dataset, read_results(coarse), targets) if coarse else None,
+    )
+
+
+def _scored(name: str, dataset: BopDataset, targets: Targets, estimates: list[Estimate]) -> Subject:
+    truth = GroundTruth(dataset)
+    if not truth.covers(targets):
+        return Subject(name, dataset, targets, estimates, unjudged(estimates, targets, dataset.object_ids), None)
+    errors = Errors(truth, pair_up(truth, estimates, targets))
+    return Subject(name, dataset, targets, estimates, diagnose(errors), summarise(errors, estimates, targets, ()))
