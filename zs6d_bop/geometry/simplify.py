@@ -214,7 +214,7 @@ def _paint_source(faces: np.ndarray, paint: np.ndarray, around: np.ndarray, plac
 
 @njit(cache=True, nogil=True)
 def _tears(faces: np.ndarray, paint: np.ndarray, around: np.ndarray, target: int) -> bool:
-    for place in around[: len(around) if paint.shape[2] else 0]:  # noqa: SIM110 (numba has no `any` of a generator)
+    for place in around[: len(around) if paint.shape[2] else 0]:
         if _paint_source(faces, paint, around, place, target) < 0:
             return True
     return False

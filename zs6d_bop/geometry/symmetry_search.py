@@ -51,11 +51,15 @@ def find_symmetries(mesh: Mesh) -> Symmetries:
             break
     axes.sort(key=lambda axis: -axis.order)
     endless = [axis for axis in axes if axis.order == _ENDLESS]
-    shift = np.eye(4)
-    shift[:3, 3] = probes.centre
-    discrete = shift @ _group(probes, axes)[1:] @ np.linalg.inv(shift)
-    directions = np.reshape([axis.direction for axis in endless], (-1, 3))
-    return Symmetries(discrete, directions, np.reshape([axis.point for axis in endless], (-1, 3)) + probes.centre)
+    directions, points = np.reshape([(axis.direction, axis.point) for axis in endless], (-1, 2, 3)).swapaxes(0, 1)
+    return shifted(Symmetries(_group(probes, axes)[1:], directions, points), probes.centre)
+
+
+def shifted(symmetries: Symmetries, offset: np.ndarray) -> Symmetries:
+    """Those of the same object with `offset` added to its vertices."""
+    discrete = symmetries.discrete.copy()
+    discrete[:, :3, 3] += offset - discrete[:, :3, :3] @ offset
+    return Symmetries(discrete, symmetries.axes.copy(), symmetries.offsets + offset)
 
 
 def _slim(probes: Probes) -> bool:

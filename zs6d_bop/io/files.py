@@ -1,5 +1,6 @@
 """Reading and writing whole files, with failures that name the file."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -49,7 +50,7 @@ def parse_numbers(text: bytes) -> np.ndarray:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Leaves the old contents in place if the write fails."""
-    partial = path.with_name(path.name + ".partial")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     with blamed_on(path):
         try:
             partial.write_bytes(data)

@@ -21,8 +21,20 @@ _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM", "TGA")
 def read_image(path: Path | str) -> np.ndarray:
     """(H, W, 3) uint8 RGB, turned upright by its EXIF tag as a viewer shows it."""
     with blamed_on(path), opened(Path(path)) as image:
+        deep_colour = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile)
         ImageOps.exif_transpose(image, in_place=True)
-        return as_rgb(image)
+        rgb = as_rgb(image)
+        return _read_deep_colour(Path(path)) if deep_colour and rgb.max() < 64 else rgb
+
+
+def _read_deep_colour(path: Path) -> np.ndarray:
+    """Pillow keeps the upper 8 of 16 bits, which is nearly black when a camera fills only the lower ones."""
+    import cv2
+
+    bgr = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if bgr is None:
+        raise InputError("the image is damaged")
+    return to_eight_bits(bgr[..., ::-1])
 
 
 def read_orientation(path: Path | str) -> int:

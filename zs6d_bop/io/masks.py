@@ -1,13 +1,16 @@
 """Masks as pictures, as COCO's run lengths, and in BOP's detection files."""
 
+import gzip
 import json
 import math
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import ImageOps
 
 from ..errors import InputError
 from ..records import Detection
@@ -19,19 +22,15 @@ Rle = Mapping[str, Any]  # "size": [height, width], and "counts": column-major r
 
 def read_mask(path: Path | str) -> np.ndarray:
     """(H, W) bool: the opaque pixels of a cut-out, or else the bright ones of a picture on black."""
-    from PIL import ImageOps
-
     with blamed_on(path), opened(Path(path)) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.has_transparency_data:
             opaque = np.asarray(image.convert("RGBA"))[..., 3] > 127
             if not opaque.all():
                 return opaque
-        values = (
-            np.asarray(image) if image.mode[0] in "1LIF" and image.mode != "LA" else np.asarray(image.convert("RGB"))
-        )
-        values = np.atleast_3d(values).max(2)
-        return values > values.max() / 2  # half way, since JPEG and soft brushes blur the edge
+        values = np.asarray(image) if image.mode[0] in "IF" else np.asarray(image.convert("RGB")).max(2)
+        blurred = image.format == "JPEG" or len(np.unique(values)) > 16  # by compression or a soft brush
+        return values > (values.max() / 2 if blurred else 0)
 
 
 def encode_rle(mask: np.ndarray, compressed: bool = False) -> dict[str, Any]:
@@ -105,33 +104,40 @@ class BopDetection:
         return Detection(self.category_id, decode_rle(self.segmentation), self.score)
 
 
-def read_detections(path: Path | str) -> list[BopDetection]:
+def read_detections(path: Path | str, need_masks: bool = True) -> list[BopDetection]:
+    """From `.json` or `.json.gz`. Unless masks are needed, an entry with a box alone gets an empty `segmentation`."""
     with blamed_on(path):
         try:
-            entries = json.loads(Path(path).read_bytes())
-        except (json.JSONDecodeError, RecursionError) as error:
+            with (gzip.open if str(path).endswith(".gz") else open)(path, "rb") as file:
+                entries = json.load(file)
+        except (json.JSONDecodeError, RecursionError, EOFError, zlib.error) as error:
             raise InputError(f"this is not valid JSON ({error})") from None
         if not isinstance(entries, list):
             raise InputError("a detection file must be a JSON list")
-        return [_checked(entry, number) for number, entry in enumerate(entries, 1)]
+        return [_checked(entry, number, need_masks) for number, entry in enumerate(entries, 1)]
 
 
 def write_detections(path: Path, detections: Iterable[BopDetection]) -> None:
     write_atomically(path, json.dumps([vars(detection) for detection in detections], separators=(",", ":")).encode())
 
 
-def _checked(entry: Any, number: int) -> BopDetection:
+def _checked(entry: Any, number: int, need_masks: bool) -> BopDetection:
     with blamed_on(f"detection {number}"):
         try:
             scene, image, category = (float(entry[key]) for key in ("scene_id", "image_id", "category_id"))
             score, time = float(entry["score"]), float(entry.get("time", -1))
-            segmentation, box = entry["segmentation"], [float(value) for value in entry.get("bbox") or ()]
+            segmentation, box = entry.get("segmentation") or {}, [float(value) for value in entry.get("bbox") or ()]
         except KeyError as error:
             raise InputError(f"{error} is missing") from None
         except (TypeError, ValueError, OverflowError):
             raise InputError("it must be an object whose ids, score, bbox and time are numbers") from None
         if not (scene.is_integer() and image.is_integer() and category.is_integer() and math.isfinite(score + time)):
             raise InputError("its ids must be integers, and its score and time finite")
-        run_lengths(segmentation)
+        if len(box) not in (0, 4) or not math.isfinite(sum(box)):
+            raise InputError("its bbox must be x, y, width and height")
+        if segmentation:
+            run_lengths(segmentation)
+        elif need_masks or not box:
+            raise InputError("'segmentation' is missing")
         box = box or [*bounding_box(decode_rle(segmentation))]
         return BopDetection(int(scene), int(image), int(category), score, box, time, segmentation)

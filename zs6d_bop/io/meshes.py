@@ -3,15 +3,19 @@
 The readers are our own because general ones take a cut-off file or a missing texture without a word.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from ..errors import InputError
 from ..geometry.mesh import Mesh
 from .files import blamed_on, read_bytes
+
+Name = TypeVar("Name")
 
 MILLIMETRES_PER = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 
@@ -30,6 +34,16 @@ _FORMATS |= {".glb": _GLTF, ".gltf": _GLTF, ".step": _STEP, ".stp": _STEP}
 
 def carries_units(path: Path | str) -> bool:
     return _FORMATS.get(Path(path).suffix.lower()) in (_GLTF, _STEP)
+
+
+def read_meshes(
+    paths: Mapping[Name, Path | str], units: str | Mapping[Name, str] | None = None, colours: bool = True
+) -> dict[Name, Mesh]:
+    """`units` is given by name, or once for all the files that carry none."""
+    if not isinstance(units, Mapping):
+        without_units = [name for name, path in paths.items() if not carries_units(path)]
+        units = dict.fromkeys(without_units or paths, units) if units else {}
+    return {name: read_mesh(path, units.get(name), colours) for name, path in paths.items()}
 
 
 def read_mesh(path: Path | str, units: str | None = None, colours: bool = True) -> Mesh:

@@ -12,7 +12,7 @@ from .gltf import read_gltf
 MOST_SECONDS = 600
 
 # A process of its own, because OpenCASCADE prints its complaints and can crash on a damaged file.
-# Facets turn by 0.15 rad at most, which keeps a circle true to 0.15% of its diameter at any size.
+# The tolerances are relative, so a part gets the same facets at any size: about 40 to a circle.
 _CONVERT = """
 import cascadio, pathlib, sys
 glb = cascadio.load(sys.stdin.buffer.read(), tol_linear=0.01, tol_relative=True, tol_angular=0.3, use_parallel=False)

@@ -1,0 +1,1 @@
+"""`zs6d predict`: poses of your own meshes in your own photos."""

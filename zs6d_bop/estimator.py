@@ -1,0 +1,179 @@
+"""The library's public face: your meshes and your photo in, poses out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from numbers import Integral
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .errors import InputError
+from .geometry.lens import PinholeView
+from .geometry.mesh import Mesh
+from .geometry.symmetry import Symmetries
+from .geometry.symmetry_search import shifted
+from .io.meshes import read_meshes
+from .io.paint import selected
+from .io.shots import SHORTEST_SIDE, Camera, Picture, Shot, load_shot
+from .method import Method
+from .onboard.catalogue import ObjectSource
+from .pipeline import Pipeline
+from .records import Counts, Detection, ObjectId, Photo, Pose
+from .render.overlay import draw_poses
+from .store import Store
+
+LONGEST_SIDE = 1280  # pixels; a larger photo is shrunk to this
+OVERLAY_SIDE = 2048
+MOST_INSTANCES = 100
+STORED = frozenset({"meshes", "symmetries", "views", "templates"})  # nothing that comes from a photo
+
+Masks = Picture | Sequence[Picture]
+
+
+class Estimator:
+    """Objects are onboarded when first needed, and kept in the cache for later runs."""
+
+    def __init__(
+        self, meshes: Mapping[ObjectId, Mesh], method: Method | None = None, longest_side: int = LONGEST_SIDE
+    ) -> None:
+        """`meshes` are in mm."""
+        if not meshes:
+            raise InputError("give at least one mesh")
+        if longest_side < SHORTEST_SIDE:
+            raise InputError(f"the longest side must be {SHORTEST_SIDE} pixels or more, not {longest_side}")
+        self.longest_side = longest_side
+        self.meshes = {name: selected(mesh, np.arange(len(mesh.faces))) for name, mesh in meshes.items()}
+        sources = {name: ObjectSource(partial(_centred, mesh)) for name, mesh in self.meshes.items()}
+        self.pipeline = Pipeline(sources, method or Method(), Store(kinds=STORED))
+
+    @classmethod
+    def from_meshes(
+        cls,
+        meshes: Mapping[ObjectId, Path | str],
+        units: str | Mapping[ObjectId, str] | None = None,
+        *,
+        colours: bool = True,
+        method: Method | None = None,
+        longest_side: int = LONGEST_SIDE,
+    ) -> "Estimator":
+        """`units` is "mm", "cm", "m" or "in", for all files or by name. glTF and STEP carry their own."""
+        if not isinstance(meshes, Mapping):
+            raise InputError('meshes must map names to files, as in {"mug": "mug.obj"}')
+        return cls(read_meshes(meshes, units, colours), method, longest_side)
+
+    def __call__(
+        self,
+        image: Picture,
+        K: Camera,
+        *,
+        distortion: ArrayLike | None = None,
+        count: int | Counts | None = None,
+        mask: Masks | Mapping[ObjectId, Masks] | None = None,
+        off_centre: bool = False,
+    ) -> list[Pose]:
+        """The poses in the frame of the camera that `K` describes, most confident first.
+
+        image: an RGB uint8 array, or a file.
+        K: a 3x3 matrix, a calibration file, or "fx,fy,cx,cy". `distortion` is in OpenCV's order.
+        count: how many of each object there are, for all or by name. Without it, only confident poses are returned.
+        mask: an array or a file for each instance, for whichever object fits it best, or else by name.
+        off_centre: confirms a principal point far from the image's centre.
+        """
+        by_owner = mask.items() if isinstance(mask, Mapping) else [] if mask is None else [(None, mask)]
+        owned = [
+            (owner, one) for owner, some in by_owner for one in (some if isinstance(some, list | tuple) else [some])
+        ]
+        shot = load_shot(image, K, distortion, [one for _, one in owned], off_centre)
+        return self.locate(shot, count, [owner for owner, _ in owned])
+
+    def locate(self, shot: Shot, count: int | Counts | None, owners: Sequence[ObjectId | None]) -> list[Pose]:
+        """`owners` names the object on each of the shot's masks, or None where it could be any."""
+        counts = self._counts(count, owners)
+        if not counts:
+            return []
+        height, width = shot.rgb.shape[:2]
+        all_masked = None in owners or set(counts) <= set(owners)
+        focus = np.any(shot.masks, axis=0) if shot.masks and all_masked else None
+        view = PinholeView.of(shot.calibration, width, height, self.longest_side, focus)
+        photo = Photo(view.picture(shot.rgb), view.K)
+        masks, detections = [view.mask(mask) for mask in shot.masks], []
+        for name in counts:
+            if own := [mask for mask, owner in zip(masks, owners) if owner in (name, None)]:
+                counts[name] = instances = counts[name] or len(own)
+                detections += [Detection(name, mask, 1.0) for mask in _instances(own, instances)]
+
+        self.onboard(*counts)
+        if not all_masked:
+            detections += self.pipeline.detect(photo, {name: n for name, n in counts.items() if name not in owners})
+        poses = sorted(self.pipeline.locate(photo, counts, detections).poses, key=lambda pose: -pose.confidence)
+        if None in owners and count is None:  # each mask shows one object, though all were tried on it
+            poses = _best_on_each(poses, masks)
+        return [
+            Pose(pose.object, pose.R, pose.t - pose.R @ self.meshes[pose.object].centre, float(pose.confidence))
+            for pose in poses
+        ]
+
+    def onboard(self, *names: ObjectId) -> None:
+        """Does now what the first photo would wait for, for these objects or for all."""
+        for name in names or self.meshes:
+            self._prepared.onboard(name)
+
+    def symmetries(self, name: ObjectId) -> Symmetries:
+        """What is assumed of the object, in its file's frame and mm. A pose is right only up to these."""
+        return shifted(self.pipeline.catalogue.symmetries(name), self.meshes[name].centre)
+
+    def overlay(
+        self,
+        image: Picture,
+        K: Camera,
+        poses: Sequence[Pose],
+        *,
+        distortion: ArrayLike | None = None,
+        off_centre: bool = False,
+    ) -> np.ndarray:
+        """The photo with the poses drawn in: without lens distortion, and OVERLAY_SIDE pixels long at most."""
+        shot = load_shot(image, K, distortion, off_centre=off_centre)
+        view = PinholeView.of(shot.calibration, shot.rgb.shape[1], shot.rgb.shape[0], OVERLAY_SIDE)
+        labels = [f"{pose.object} {pose.confidence:.2f}" for pose in poses]
+        return draw_poses(view.picture(shot.rgb), view.K, poses, self.meshes.__getitem__, labels=labels, axes=True)
+
+    @cached_property
+    def _prepared(self) -> Pipeline:
+        self.pipeline.method.prepare()
+        return self.pipeline
+
+    def _counts(self, count: int | Counts | None, owners: Sequence[ObjectId | None]) -> dict[ObjectId, int | None]:
+        """Of the objects to look for: a count of 0 leaves one out."""
+        given = count if isinstance(count, Mapping) else dict.fromkeys(self.meshes, count)
+        for name in (*given, *owners):
+            if name is not None and name not in self.meshes:
+                raise InputError(f"there is no mesh called {name!r}; there are {', '.join(map(repr, self.meshes))}")
+        for number in given.values():
+            if number is not None and not (isinstance(number, Integral) and 0 <= number <= MOST_INSTANCES):
+                raise InputError(f"a count must be a whole number from 0 to {MOST_INSTANCES}, not {number!r}")
+        return {name: given.get(name) for name in self.meshes if given.get(name) != 0}
+
+
+def _centred(mesh: Mesh) -> Mesh:
+    """The stages keep points as float32, which a far origin would make coarse."""
+    return replace(mesh, vertices=mesh.vertices - mesh.centre)
+
+
+def _instances(masks: list[np.ndarray], count: int) -> list[np.ndarray]:
+    """One mask for several instances is cut into its largest connected pieces."""
+    if len(masks) > 1 or count == 1:
+        return masks
+    _, pieces = cv2.connectedComponents(masks[0].astype(np.uint8))
+    return [pieces == piece + 1 for piece in np.argsort(-np.bincount(pieces.ravel())[1:])[:count]]
+
+
+def _best_on_each(poses: list[Pose], masks: list[np.ndarray]) -> list[Pose]:
+    """`poses` come most confident first."""
+    best: dict[int, Pose] = {}
+    for pose in poses:
+        overlaps = [np.count_nonzero(np.logical_and(mask, pose.mask)) for mask in masks]  # type: ignore[arg-type]
+        best.setdefault(int(np.argmax(overlaps)), pose)
+    return list(best.values())
