@@ -16,6 +16,7 @@ from zs6d_bop.threads import thread_map
 
 from ..datasets.bop import ImageId
 from ..datasets.truth import GroundTruth
+from ..scoring.matching import pose_matrices
 from . import pictures
 from .diagnosis import Case, failed_stage, template_degrees
 from .evidence import ImageEvidence, PoseEvidence, read_evidence
@@ -87,10 +88,10 @@ class _Painter:
         numbers, drawn = dict(case.errors), dict[str, Any](object=case.obj_id, cause=case.cause)
         if case.instance is not None:
             drawn["instance"], numbers["visibility"] = case.instance.gt_id, case.instance.visibility
-            drawn["truth"] = pictures.silhouette(mesh, (case.instance.R, case.instance.t), K, size)
+            drawn["truth"] = pictures.silhouette(mesh, pose_matrices([case.instance])[0], K, size)
         if case.row is not None:
             estimate = subject.estimates[case.row]
-            pose, numbers["score"] = (estimate.R, estimate.t), estimate.score
+            pose, numbers["score"] = pose_matrices([estimate])[0], estimate.score
             if shape := pictures.silhouette(mesh, pose, K, size):
                 colour = COLOURS.get(case.cause, WRONG)
                 drawn["pose"] = shape | {"shading": pictures.shading(mesh, pose, K, shape["box"], colour)}
@@ -125,7 +126,7 @@ class _Painter:
         if own.template is None:
             return {}
         mesh, R, t = self.mesh(case.obj_id, False), np.array(own.template["R"]), np.array(own.template["t"])
-        camera, key = pictures.template_camera(mesh, (R, t)), fingerprint(mesh.identity, R, t)[:12]
+        camera, key = pictures.template_camera(mesh, R, t), fingerprint(mesh.identity, R, t)[:12]
         if key not in self.templates:
             self.templates[key] = pictures.template_picture(mesh, camera)
         in_template = pictures.template_pixels(camera, np.reshape(own.points, (-1, 3)))

@@ -1,4 +1,4 @@
-"""Photos, silhouettes and shaded poses in the forms that a page embeds. Coordinates are SVG's: pixel edges on integers."""
+"""Photos, silhouettes and shaded poses as a page embeds them. Coordinates are SVG's: pixel edges on integers."""
 
 import base64
 import io
@@ -21,7 +21,6 @@ TEMPLATE_SIDE = 144
 LIGHT = np.array([-0.35, -0.5, -0.79])
 
 Colour = tuple[int, int, int]
-Pose = tuple[np.ndarray, np.ndarray]
 
 
 def data_uri(pixels: np.ndarray, quality: int) -> str:
@@ -44,26 +43,25 @@ def outline(mask: np.ndarray, left: int = 0, top: int = 0) -> dict[str, Any] | N
     return {"path": path, "box": [x + left, y + top, width, height]}
 
 
-def silhouette(mesh: Mesh, pose: Pose, K: np.ndarray, size: tuple[int, int]) -> dict[str, Any] | None:
-    """The `outline` of a pose; None if none of it is in the picture."""
-    R, t = (np.array(array, np.float64, order="C") for array in pose)
+def silhouette(mesh: Mesh, pose: np.ndarray, K: np.ndarray, size: tuple[int, int]) -> dict[str, Any] | None:
+    """The `outline` of a (3, 4) pose; None if none of it is in the picture."""
+    R, t = pose[:, :3].copy(), pose[:, 3].copy()
     depth, top, left = depth_patch(mesh.vertices, mesh.faces, R, t, K, size[1], size[0])
     return outline(np.isfinite(depth), left, top)
 
 
-def shading(mesh: Mesh, pose: Pose, K: np.ndarray, box: list[int], colour: Colour) -> str:
+def shading(mesh: Mesh, pose: np.ndarray, K: np.ndarray, box: list[int], colour: Colour) -> str:
     """The pose within `box`, as a lit solid of one colour on nothing."""
     left, top, width, height = box
     scale = min(SHADING_SIDE / max(width, height), 1.5)
     across, down = max(round(width * scale), 1), max(round(height * scale), 1)
     inside = resized_intrinsics(K - [[0, 0, left], [0, 0, top], [0, 0, 0]], across / width, down / height)
-    surface = draw_surface(mesh, *pose, inside, down, across)
+    surface = draw_surface(mesh, pose[:, :3], pose[:, 3], inside, down, across)
     light = np.where(surface.mask, 0.3 + 0.75 * np.clip(surface.normals @ LIGHT, 0, 1), 0.5)
     return data_uri(np.dstack([light[..., None] * colour, surface.mask * 255]).clip(0, 255).astype(np.uint8), 45)
 
 
-def template_camera(mesh: Mesh, pose: Pose) -> Cameras:
-    R, t = pose
+def template_camera(mesh: Mesh, R: np.ndarray, t: np.ndarray) -> Cameras:
     return Cameras(
         R[None], t[None], framing_intrinsics(mesh.extremes @ R.T + t, TEMPLATE_SIDE, 0.9)[None], TEMPLATE_SIDE
     )

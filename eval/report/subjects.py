@@ -48,7 +48,8 @@ def read_subjects(inputs: Sequence[Path], data: Path | None, targets: str | None
 def _read_csv(path: Path, data: Path | None, targets: str | None, split: str | None) -> Subject:
     estimates = read_results(path)
     dataset = dataset_for(path, data, split)
-    return _scored(path.stem, dataset, dataset.targets(targets), estimates)
+    subject = _scored(path.stem, dataset, dataset.targets(targets), estimates)
+    return replace(subject, labels={"targets": Path(targets).name} if targets else {})
 
 
 def _read_run(folder: Path, data: Path | None, targets_file: str | None) -> Subject:

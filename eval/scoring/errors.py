@@ -146,8 +146,7 @@ class Errors:
 
     @property
     def translation_mm(self) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            return np.linalg.norm(self.pairs.estimated[..., 3] - self.pairs.true[..., 3], axis=1)
+        return np.linalg.norm(self.pairs.estimated[..., 3] - self.pairs.true[..., 3], axis=1)
 
     @cached_property
     def _up_to_symmetry(self) -> np.ndarray:

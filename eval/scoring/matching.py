@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from ..datasets.bop import Targets
-from ..datasets.truth import GroundTruth
+from ..datasets.truth import GroundTruth, Instance
 from .results import Estimate
 
 INSTANCE = np.dtype([*((name, np.int64) for name in ("scene_id", "im_id", "obj_id", "gt_id")), ("visibility", float)])
@@ -70,14 +70,15 @@ def pair_up(
         instance,
         row_of_pair,
         counted.astype(bool),
-        _matrices([estimates[row] for row in row_of_pair]),
-        _matrices(true)[instance],
+        pose_matrices([estimates[row] for row in row_of_pair]),
+        pose_matrices(true)[instance],
     )
 
 
-def _matrices(poses: Sequence) -> np.ndarray:
+def pose_matrices(poses: Sequence[Estimate | Instance]) -> np.ndarray:
+    """(n, 3, 4). A failed solver's enormous numbers are capped: they stay as wrong, but nothing overflows."""
     R, t = np.array([pose.R for pose in poses], float), np.array([pose.t for pose in poses], float)
-    return np.concatenate([R.reshape(-1, 3, 3), t.reshape(-1, 3, 1)], axis=2)
+    return np.concatenate([R.reshape(-1, 3, 3), t.reshape(-1, 3, 1)], axis=2).clip(-1e30, 1e30)
 
 
 @njit(cache=True, nogil=True)

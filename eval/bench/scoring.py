@@ -1,0 +1,127 @@
+"""The time of `zs6d score` beside bop_toolkit's, as whole processes on the same cores.
+
+BOP_TOOLKIT_PATH and BOP_TOOLKIT_PYTHON name the toolkit's checkout and interpreter. Without them, ours is timed alone.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from zs6d_bop.errors import InputError
+
+from ..datasets.bop import BopDataset, Targets, write_targets
+from ..datasets.files import read_json
+from ..scoring.names import dataset_for, parse_name
+from ..scoring.results import read_results, write_results
+from ..scoring.tables import format_table
+from ..scoring.toolkit import ToolkitScorer
+
+USUAL_RESULTS = ("megapose_lmo-test.csv", "megapose_tless-test.csv")  # in the folder scoring/ beside BOP_PATH
+REPEATS = 5
+GROWTH = 10
+AR = "bop19_average_recall"
+_ZS6D = "import sys; from bop_eval.cli.main import main; sys.exit(main())"
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float  # peak resident memory
+    ar: float
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", nargs="*", type=Path, help="a data set beside a file comes before BOP_PATH's")
+    parser.add_argument("--workers", type=int, nargs="+", help="the toolkit's, of which the fastest counts; 1 and all")
+    arguments = parser.parse_args(argv)
+    usual = [Path(os.environ.get("BOP_PATH", "")).resolve().parent / "scoring" / name for name in USUAL_RESULTS]
+    workers = arguments.workers or sorted({1, os.cpu_count() or 1})
+    try:
+        columns = {path.name: measure(path, workers) for path in arguments.results or usual}
+    except InputError as error:
+        print(f"{error}\nName result files, and their data sets with BOP_PATH.", file=sys.stderr)
+        return 1
+    labels = dict.fromkeys(label for column in columns.values() for label in column)
+    print(format_table([{"": label} | {name: each[label] for name, each in columns.items()} for label in labels]))
+    return 0
+
+
+def measure(results: Path, workers: Sequence[int]) -> dict[str, str]:
+    estimates, name = read_results(results), parse_name(results)
+    beside = results.parent / name.dataset if name else None
+    dataset = dataset_for(results, beside if beside and beside.is_dir() else None)
+    with TemporaryDirectory() as temporary:
+        work = Path(temporary)
+        first, *later = (time_ours(results, dataset.root, work / "compiled") for _ in range(1 + REPEATS))
+        seconds = statistics.median(timing.seconds for timing in later)
+        grown = time_ours(*_multiplied(results, dataset, work), work / "compiled")
+        figures = {
+            "estimates": str(len(estimates)),
+            "zs6d score, first run": f"{first.seconds:.1f} s",
+            f"zs6d score, median of {REPEATS}": f"{seconds:.2f} s",
+            "peak memory": f"{max(timing.megabytes for timing in later):.0f} MB",
+            f"{GROWTH} times the images and estimates": f"{grown.seconds:.1f} s ({grown.seconds / seconds:.1f} times)",
+            "peak memory then": f"{grown.megabytes:.0f} MB",
+            "AR": f"{first.ar:.5f}",
+        }
+        if os.environ.get("BOP_TOOLKIT_PATH"):
+            timings = {count: time_toolkit(results, dataset, count, work / f"toolkit-{count}") for count in workers}
+            fastest, ar = min(timings.values())
+            figures["bop_toolkit's AR"] = f"{ar:.5f}"
+            figures |= {f"bop_toolkit, workers={count}": f"{taken:.1f} s" for count, (taken, _) in timings.items()}
+            figures["speed-up"] = f"{fastest / seconds:.1f} times"
+    return figures
+
+
+def time_ours(results: Path, data: Path, compiled: Path) -> Timing:
+    """`compiled` is the folder for numba's machine code, so an empty one makes this a first run."""
+    command = [sys.executable, "-c", _ZS6D, "score", str(results), "--data", str(data), "--json"]
+    environment, start = os.environ | {"NUMBA_CACHE_DIR": str(compiled)}, time.perf_counter()
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        _, status, usage = os.wait4(process.pid, 0)  # the few lines that it prints fit in the pipes
+        seconds = time.perf_counter() - start
+        printed, notes = process.communicate()
+    if status or AR not in (scores := json.loads(printed)):
+        raise InputError(f"zs6d score gave no AR: {notes.decode(errors='replace').strip()}")
+    return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, scores[AR])
+
+
+def time_toolkit(results: Path, dataset: BopDataset, workers: int, out: Path) -> tuple[float, float]:
+    """Seconds and AR."""
+    toolkit = ToolkitScorer(workers=workers)
+    toolkit.check()  # which also brings its libraries into the disk cache, as ours are
+    out.mkdir()
+    write_targets(out / "targets.json", dataset.targets())
+    start = time.perf_counter()
+    toolkit.run(toolkit.arguments(results, out / "targets.json", out), dataset.root.parent)
+    return time.perf_counter() - start, read_json(out / results.stem / "scores_bop19.json")[AR]
+
+
+def _multiplied(results: Path, dataset: BopDataset, work: Path) -> tuple[Path, Path]:
+    """A result file and a data set in which every scene occurs GROWTH times, so that every estimate is real work."""
+    root, targets = work / dataset.name, dataset.targets()
+    (root / dataset.split).mkdir(parents=True)
+    (root / "models_eval").symlink_to(dataset.evaluation_models)
+    scenes, rows = {image.scene_id for image in targets}, read_results(results)
+    all_targets: Targets = {}
+    all_rows = []
+    for offset in range(0, GROWTH * (max(scenes) + 1), max(scenes) + 1):
+        for scene_id in scenes:
+            (root / dataset.split / f"{scene_id + offset:06d}").symlink_to(dataset.scene_folder(scene_id))
+        all_targets |= {image._replace(scene_id=image.scene_id + offset): targets[image] for image in targets}
+        all_rows += [row._replace(scene_id=row.scene_id + offset) for row in rows if row.scene_id in scenes]
+    write_targets(root / f"{dataset.split.split('_')[0]}_targets_bop19.json", all_targets)
+    write_results(work / results.name, all_rows)
+    return work / results.name, root
+
+
+if __name__ == "__main__":
+    sys.exit(main())
