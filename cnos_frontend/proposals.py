@@ -12,6 +12,9 @@ from zs6d_bop.io.masks import bounding_box
 
 from .sam import load_sam, sam_identity
 
+# CNOS's 64 change no mask, but on a CPU their gigabytes of temporary maps cost as much time as the arithmetic does.
+POINTS_PER_BATCH = {"cpu": 2, "cuda": 64}
+
 
 @dataclass(frozen=True)
 class SamProposals:
@@ -20,17 +23,16 @@ class SamProposals:
     weights: str = "facebook/sam-vit-huge"  # a Hugging Face model, a local folder with one, or an official .pth
     width: int = 640  # pixels that the photo is resized to
     points_per_side: int = 32  # of the grid of prompts
-    points_per_batch: int = 64  # fewer need less memory
     predicted_iou: float = 0.88  # the least quality that SAM itself must predict
     stability: float = 0.97  # the least IoU between a mask cut at two thresholds
     box_nms: float = 0.7  # of two proposals whose boxes overlap by this IoU, the worse is dropped
-    least_box: float = 0.05**2  # share of the photo that a proposal's box must exceed
+    least_box: float = 0.0025  # share of the photo that a proposal's box must exceed
     least_mask: float = 3e-4  # share of the photo that its mask must exceed
     device: str = "auto"
     precision: str = "auto"
 
     def __post_init__(self) -> None:
-        for key, most in (("width", 2048), ("points_per_side", 128), ("points_per_batch", 1024)):
+        for key, most in (("width", 2048), ("points_per_side", 128)):
             if not 1 <= getattr(self, key) <= most:
                 raise InputError(f"detector.sam.{key} must be from 1 to {most}, not {getattr(self, key)}")
 
@@ -51,7 +53,7 @@ class SamProposals:
         generator = SamAutomaticMaskGenerator(
             sam,
             points_per_side=self.points_per_side,
-            points_per_batch=self.points_per_batch,
+            points_per_batch=POINTS_PER_BATCH[sam.device.type],
             pred_iou_thresh=self.predicted_iou,
             stability_score_thresh=self.stability,
             box_nms_thresh=self.box_nms,

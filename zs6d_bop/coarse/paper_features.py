@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from typing import ClassVar
 
@@ -13,11 +14,10 @@ from torch.nn import functional
 from ..errors import InputError
 from ..networks.backbone import TOKENS_PER_BATCH, VitBackbone
 from ..networks.vit import Facets
-from ..onboard.patches import covered, patch_means
 from ..protocols import Backbone
 from ..records import Arrays, Views
 
-POOLINGS = ("foreground", "cls", "flat")
+POOLINGS = ("sketch", "mean", "cls", "flat")
 SALIENCY_HEADS = (0, 2, 4, 5)
 
 
@@ -48,19 +48,33 @@ class GlobalDescriber:
         vit, descriptors = overlapping(backbone), []
         for views in batches:
             step = max(TOKENS_PER_BATCH[vit.target.type] // (views.cameras.size // vit.step) ** 2, 1)
-            for some in (slice(start, start + step) for start in range(0, len(views.rgb), step)):
-                descriptors.append(self.pool(activations(views.rgb[some], vit, self.layer), views.mask[some], vit))
+            for start in range(0, len(views.rgb), step):
+                descriptors.append(self.pool(activations(views.rgb[start : start + step], vit, self.layer)))
         return {"descriptors": np.concatenate(descriptors)}
 
-    def pool(self, blocks: list[Facets], masks: np.ndarray, backbone: VitBackbone) -> np.ndarray:
-        """(N, C) float16, or (N, tokens x C) when flat."""
+    def pool(self, blocks: list[Facets]) -> np.ndarray:
+        """(N, C) float16, or (N, tokens x C) when flat.
+
+        The paper's descriptor has C numbers, and its code joins all tokens. A sketch is both: summed with fixed random
+        signs, the tokens keep the joined vectors' dot products on average, and with them where each feature lies.
+        """
         tokens = getattr(blocks[self.layer], self.facet).float()
-        if self.pooling == "foreground":
-            on_object = torch.from_numpy(covered(patch_means(masks[..., None], backbone)[..., 0])).to(tokens)
-            pooled = (on_object.flatten(1)[:, None] @ tokens[:, backbone.network.prefix_length :])[:, 0]
-        else:
-            pooled = tokens[:, 0] if self.pooling == "cls" else tokens.flatten(1)
+        match self.pooling:
+            case "sketch":
+                pooled = (tokens * _signs(tokens.shape[1:], tokens.device)).sum(1)
+            case "mean":
+                pooled = tokens.mean(1)
+            case "cls":
+                pooled = tokens[:, 0]
+            case _:
+                pooled = tokens.flatten(1)
         return functional.normalize(pooled, dim=1).half().cpu().numpy()
+
+
+@lru_cache(1)
+def _signs(shape: torch.Size, device: torch.device) -> Tensor:
+    # Stored templates depend on these, and numpy promises never to change this generator's stream.
+    return torch.from_numpy(np.random.RandomState(0).choice(np.float32([-1, 1]), tuple(shape))).to(device)
 
 
 def local_features(blocks: list[Facets], layer: int, facet: str, backbone: VitBackbone) -> Arrays:

@@ -55,7 +55,9 @@ class PaperMatcher:
     pairs: int | None = 20  # the clusters of k-means, each of which gives one pair; null keeps every pair
     facet: str = "key"  # key, query, value or token
     retrieval_layer: int = 9  # the block that gives the global descriptor, counted from 0
-    pooling: str = "foreground"  # the global descriptor: foreground (mean), cls, or flat (all tokens joined)
+    pooling: str = (
+        "sketch"  # the global descriptor: flat (all tokens joined), sketch (that in 384 numbers), mean or cls
+    )
     matching_layer: int = 11  # the block that gives patch descriptors, counted from 0
     matching_size: int | None = TEMPLATE_SIZE  # pixels; null matches at the crop's own size
     bin_levels: int = 2  # rings of log-binning: 2 joins 17 vectors, and 0 turns it off
@@ -132,18 +134,18 @@ class PaperMatcher:
 
     def _query(self, photo: Photo, mask: np.ndarray, catalogue: Catalogue) -> Query:
         backbone, square = self._backbone(catalogue), Square.around(mask)
-        crop, inside = square.cut(photo.rgb * mask[..., None]), square.cut(mask)
+        crop = square.cut(photo.rgb * mask[..., None])
         size = self.matching_size or int(np.clip(square.side, *SIZES))
 
         @torch.inference_mode()
         def describe() -> Arrays:
             blocks = activations(_resized(crop, TEMPLATE_SIZE), backbone, backbone.network.depth - 1)
-            descriptor = self.describer.pool(blocks, _resized(inside, TEMPLATE_SIZE), backbone)[0]
+            descriptor = self.describer.pool(blocks)[0]
             if size != TEMPLATE_SIZE:
                 blocks = activations(_resized(crop, size), backbone, backbone.network.depth - 1)
             return {"descriptor": descriptor} | local_features(blocks, self.matching_layer, self.facet, backbone)
 
-        key = fingerprint(self.VERSION, crop, inside, size, backbone, self.describer, self.matching_layer)
+        key = fingerprint(self.VERSION, crop, size, backbone, self.describer, self.matching_layer)
         return Query(square, size, catalogue.store.fetch("queries", key, describe))
 
     def _template(self, rgb: np.ndarray, size: int, catalogue: Catalogue) -> Arrays:
@@ -159,5 +161,5 @@ class PaperMatcher:
 
 
 def _resized(image: np.ndarray, size: int) -> np.ndarray:
-    """A batch of one. Pillow resizes a bool image by its nearest pixels."""
+    """A batch of one."""
     return np.array(Image.fromarray(image).resize((size, size), Image.Resampling.LANCZOS))[None]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..errors import InputError
+from ..fingerprint import fingerprint
 
 FINEST_LEVEL = 4  # 2,562 vertices, 4 degrees apart
 MOST_ROLLS = 36
@@ -30,6 +31,10 @@ class Icosphere:
                 f"views.count is {self.count}, but there are {available} views between the elevations "
                 f"{self.min_elevation} and {self.max_elevation}; ask for 1 to that many, or widen the range"
             )
+
+    @property
+    def identity(self) -> str:
+        return fingerprint(self.rotations())
 
     def __str__(self) -> str:
         rolls = "no roll" if self.rolls == 1 else f"{self.rolls} rolls"
