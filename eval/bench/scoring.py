@@ -97,7 +97,7 @@ def time_ours(results: Path, data: Path, compiled: Path) -> Timing:
 def time_toolkit(results: Path, dataset: BopDataset, workers: int, out: Path) -> tuple[float, float]:
     """Seconds and AR."""
     toolkit = ToolkitScorer(workers=workers)
-    toolkit.check()  # which also brings its libraries into the disk cache, as ours are
+    toolkit.check(dataset)  # which also brings its libraries into the disk cache, as ours are
     out.mkdir()
     write_targets(out / "targets.json", dataset.targets())
     start = time.perf_counter()

@@ -42,7 +42,8 @@ class BopDataset:
         root = spec.root()
         if root is None:
             raise InputError(_not_found(spec))
-        self.spec, self.root = spec, root.resolve()
+        self.root = root.resolve()
+        self.spec = spec = spec.scored_as(self.root.name)
         self.name = spec.name or self.root.name
         self.title = spec.title or self.name
         self.split = spec.split or _only_split(self.root)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -40,6 +40,14 @@ class DatasetSpec:
 
     def root(self) -> Path | None:
         return next((home for home in self.homes() if home.is_dir()), None)
+
+    def scored_as(self, name: str) -> "DatasetSpec":
+        """A bare folder that is named like a known set is scored by that set's rules, unless the user set others."""
+        known, bare = known_spec(name), DatasetSpec()
+        if self.name is not None or known is None:
+            return self
+        rules = ("title", "image_size", "vsd_delta", "symmetric_ids", "published")
+        return replace(self, **{rule: vars(known)[rule] for rule in rules if vars(self)[rule] == vars(bare)[rule]})
 
 
 def known_spec(name: str) -> DatasetSpec | None:

@@ -57,7 +57,7 @@ def shading(mesh: Mesh, pose: np.ndarray, K: np.ndarray, box: list[int], colour:
     across, down = max(round(width * scale), 1), max(round(height * scale), 1)
     inside = resized_intrinsics(K - [[0, 0, left], [0, 0, top], [0, 0, 0]], across / width, down / height)
     surface = draw_surface(mesh, pose[:, :3], pose[:, 3], inside, down, across)
-    light = np.where(surface.mask, 0.3 + 0.75 * np.clip(surface.normals @ LIGHT, 0, 1), 0.5)
+    light = np.where(surface.mask, 0.42 + 0.65 * np.clip(surface.normals @ LIGHT, 0, 1), 0.5)
     return data_uri(np.dstack([light[..., None] * colour, surface.mask * 255]).clip(0, 255).astype(np.uint8), 45)
 
 

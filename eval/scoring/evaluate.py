@@ -42,6 +42,8 @@ def summarise(errors: Errors, estimates: Sequence[Estimate], targets: Targets, m
         return pairs.match(values, thresholds) >= 0
 
     found, residuals, notes = {}, {}, summarise_doubts(errors.dataset, estimates, targets)
+    if (models := errors.dataset.evaluation_models.name) != "models_eval":
+        notes.append(f"The set has no models_eval, so errors were measured on the meshes in {models}.")
     if missing := errors.truth.without_depth(targets):
         notes.append(
             f"No VSD, and so no AR: VSD needs depth images, and {len(missing)} of the {len(targets)} target images "

@@ -11,6 +11,12 @@ from ..datasets.bop import BopDataset
 from ..datasets.spec import DatasetSpec, known_spec
 
 NAME_FORM = "METHOD_DATASET-SPLIT[-TYPE][_ID].csv, with no _ or . in METHOD"
+BOP_SPLITS = {  # the sets that bop_toolkit knows, and the splits on which it evaluates each
+    **dict.fromkeys(("lm", "lmo", "tudl", "tyol", "ruapc", "icmi", "icbin", "ycbv", "hot3d"), ("test",)),
+    **dict.fromkeys(("itodd", "itoddmv", "hope", "hopev2", "handal", "ipd", "xyzibd"), ("test", "val")),
+    **dict.fromkeys(("hb", "hbs"), ("test", "test-primesense", "test-kinect", "val", "val-primesense", "val-kinect")),
+    "tless": ("test", "test-primesense", "test-kinect", "test-canon"),
+}
 _NAME = re.compile(r"(?P<method>.+?)_(?P<dataset>[^\W_]+)-(?P<split>(?:test|val|train)[^\W_]*(?:-[^\W_]+)?)(?=$|[_ .])")
 
 

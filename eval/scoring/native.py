@@ -14,8 +14,8 @@ from .results import read_results
 class NativeScorer:
     name: ClassVar[str] = "native"
 
-    def check(self) -> None:
-        """It needs nothing outside this package."""
+    def check(self, dataset: BopDataset | None = None) -> None:
+        """It scores any set, and needs nothing outside this package."""
 
     def __call__(self, dataset: BopDataset, results: Path, targets: Targets) -> Evaluation:
         return evaluate(dataset, read_results(results), targets)

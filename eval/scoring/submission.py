@@ -8,15 +8,11 @@ from zs6d_bop.errors import InputError
 from zs6d_bop.io.files import blamed_on
 
 from ..datasets.bop import BopDataset, Targets
-from .names import NAME_FORM, dataset_for
+from .names import BOP_SPLITS, NAME_FORM, dataset_for
 from .plausibility import broken_rotations, odd_translations, uneven_times, unknown_objects
 from .results import COLUMNS, HEADER, Estimate, Problem, parse_rows, read_text
 
-BOP_SETS = (  # the names that bop_toolkit knows
-    *("lm", "lmo", "tless", "tudl", "tyol", "ruapc", "icmi", "icbin", "itodd", "itoddmv", "hb", "hbs", "ycbv"),
-    *("hope", "hopev2", "hot3d", "handal", "ipd", "xyzibd"),
-)
-_NAME = re.compile(r"[^_.,]+_(?P<dataset>[^_.,-]+)-(?:test|val|train)(?:-[^_.,-]+)?(?:_[^.,]*)?\.csv")
+_NAME = re.compile(r"[^_.,]+_(?P<dataset>[^_.,-]+)-(?P<split>[^_.,]+)(?:_[^.,]*)?\.csv")
 
 
 def check_submission(
@@ -51,8 +47,10 @@ def _name_problems(path: Path) -> Iterator[Problem]:
     name = _NAME.fullmatch(path.name)
     if name is None:
         yield Problem(0, f"the name must be {NAME_FORM}, such as mine_lmo-test.csv")
-    elif name["dataset"] not in BOP_SETS:
-        yield Problem(0, f"the name gives the data set {name['dataset']}, but BOP's are {', '.join(BOP_SETS)}")
+    elif name["dataset"] not in BOP_SPLITS:
+        yield Problem(0, f"the name gives the data set {name['dataset']}, but BOP's are {', '.join(BOP_SPLITS)}")
+    elif name["split"] not in (splits := BOP_SPLITS[name["dataset"]]):
+        yield Problem(0, f"the name gives the split {name['split']}, but that set's are {', '.join(splits)}")
 
 
 def _layout_problems(text: str) -> Iterator[Problem]:

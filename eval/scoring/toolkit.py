@@ -15,9 +15,9 @@ from zs6d_bop.errors import InputError
 
 from ..datasets.bop import BopDataset, Targets, write_targets
 from ..datasets.files import read_json
-from ..datasets.spec import known_spec
 from .evaluation import Evaluation
 from .matching import INSTANCE
+from .names import BOP_SPLITS
 from .results import read_results
 from .thresholds import THRESHOLDS, VSD_TAUS
 
@@ -63,8 +63,10 @@ class ToolkitScorer:
             "PATH": os.pathsep.join([str(self.interpreter().parent), *os.get_exec_path()]),
         }
 
-    def check(self) -> None:
+    def check(self, dataset: BopDataset | None = None) -> None:
         """Fails now, not after hours of estimating, if the toolkit cannot start or cannot open its renderer."""
+        if dataset is not None and dataset.name not in BOP_SPLITS:
+            raise InputError(f"bop_toolkit knows only BOP's own sets, and not {dataset.title}; use scorer=native")
         probe = "import sys, bop_toolkit_lib.inout, bop_toolkit_lib.rendering.renderer as renderer; "
         self.run(["-c", probe + "renderer.create_renderer(8, 8, sys.argv[1], mode='depth')", self.renderer], Path())
 
@@ -88,9 +90,7 @@ class ToolkitScorer:
         return [str(self.checkout() / SCRIPT), *(f"--{name}={value}" for name, value in options.items())]
 
     def __call__(self, dataset: BopDataset, results: Path, targets: Targets) -> Evaluation:
-        known = known_spec(dataset.name)
-        if known is not None and known.split is None:
-            raise InputError(f"bop_toolkit knows only BOP's own sets, and not {dataset.title}; use scorer=native")
+        self.check(dataset)
         with tempfile.TemporaryDirectory() as temporary:
             work = Path(temporary)
             datasets = dataset.root.parent
@@ -119,4 +119,5 @@ def _read_matches(folder: Path, target_images: int, images_with_rows: int) -> Ev
     keys = ("scene_id", "im_id", "obj_id", "gt_id", "gt_visib_fract")
     instances = np.array([tuple(match[key] for key in keys) for match in valid], INSTANCE)
     seconds = read_json(folder / "scores_bop19.json")["bop19_average_time_per_image"]
+    seconds = seconds if seconds >= 0 else -1.0  # NaN for an empty result
     return Evaluation(instances, found, seconds, target_images, images_with_rows).where(np.argsort(instances))

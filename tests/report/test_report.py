@@ -122,7 +122,7 @@ def test_filters(opened, run):
 def test_a_case_shows_its_mask_template_and_matches_beside_the_other_result(opened, run, toy, tmp_path):
     write_results(tmp_path / "true.csv", true_estimates(toy))
     page = opened(run, tmp_path / "true.csv", "--data", toy.root)
-    expect(page.locator(".summary tbody tr").nth(1)).to_contain_text("1.000")
+    expect(page.locator(".summary .ar").nth(1)).to_have_text("1.000")
     expect(page.locator(".chart polyline")).to_have_count(6)
     expect(page.locator(".stages")).to_contain_text("1.50")
     page.locator("#cards .rotation").click()
@@ -141,7 +141,7 @@ def test_names_stay_text(opened, run, toy, tmp_path):
     write_results(tmp_path / f"{MARKUP}.csv", true_estimates(toy))
     page = opened(tmp_path / f"{MARKUP}.csv", run, "--data", toy.root)
     page.locator("#cards .case").first.click()
-    for place in (".summary b >> nth=0", ".labels >> nth=1", "pre", "[name=result]", "#detail h4 >> nth=0"):
+    for place in (".summary b >> nth=0", ".labels", "pre", "[name=result]", "#detail h4 >> nth=0"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     expect(page.locator("img")).to_have_count(0)
 

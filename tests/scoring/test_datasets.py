@@ -56,6 +56,7 @@ def test_a_set_like_itodd_is_found_by_the_results_name(toy, tmp_path, monkeypatc
     assert (dataset.split, dataset.spec.vsd_delta, dataset.is_symmetric(3)) == ("val", 5, True)
     np.testing.assert_array_equal(dataset.photo(FIRST).rgb, photo)
     np.testing.assert_array_equal(GroundTruth(dataset).depth(FIRST), depth)
+    assert open_set(dataset.root).spec.vsd_delta == 5
     with pytest.raises(InputError, match="no folder for the split test"):
         dataset_for(tmp_path / "mine_itodd-test.csv")
 

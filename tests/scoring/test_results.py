@@ -129,6 +129,8 @@ def test_metres_fail_the_check_but_one_stray_pose_does_not(tmp_path):
         ("my_method_lmo-test.csv", False),
         ("v1.2_lmo-test.csv", False),
         ("mine_lmo.csv", False),
+        ("mine_lmo-val.csv", False),
+        ("mine_tless-test-realsense.csv", False),
         ("mine_limo-test.csv", False),
         ("mine_lmo-test.txt", False),
     ],
