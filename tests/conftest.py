@@ -1,4 +1,6 @@
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -25,3 +27,33 @@ def demo_path(session_cache):
     from bop_eval.datasets.demo import demo_folder
 
     return demo_folder()
+
+
+@pytest.fixture
+def zs6d(capsys):
+    """Runs a command in this process, and returns what it prints. With `fails`, that must be one line of error."""
+    from bop_eval.cli.main import main
+
+    def run(*arguments, fails=False):
+        code = main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert (code != 0) == fails, printed.err
+        assert not fails or len(printed.err.splitlines()) == 1, printed.err
+        return printed.err if fails else printed.out
+
+    return run
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch, demo_path):
+    """A working folder with the example plug-ins, and an empty cache but for the demo set."""
+    from harness_tools import write_examples
+
+    shutil.copytree(demo_path, tmp_path / "cache" / "datasets" / "demo")
+    monkeypatch.setenv("ZS6D_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.chdir(tmp_path)
+    write_examples(tmp_path)
+    yield tmp_path
+    for module in tmp_path.glob("*.py"):
+        sys.modules.pop(module.stem, None)

@@ -21,9 +21,10 @@ A run that was stopped goes on where it was when you repeat the command."""
 
 def run(arguments: argparse.Namespace) -> int:
     from ..run.config import read_config
-    from ..run.launch import carry_out
+    from ..run.launch import carry_out, checked
     from ..run.summary import format_outcome
 
-    (outcome,) = carry_out([read_config(arguments.overrides)])
+    config = read_config(arguments.overrides)
+    (outcome,) = carry_out([config], [checked(config)])
     print(format_outcome(outcome))
     return 0

@@ -66,7 +66,7 @@ def verify(spec: DatasetSpec) -> None:
 
 
 def _install(source: str, names: Sequence[str], folder: Path, top: str, check: Callable[[Path], None]) -> None:
-    """`folder` appears whole and checked, or not at all. `top` is the archives' own name for it, where they have one."""
+    """`folder` appears whole and checked, or not at all. Some archives hold it under the name `top`."""
     work = folder.with_name(f".{folder.name}.download")
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         if folder.is_dir():  # another process may have finished it while we waited

@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 
 from zs6d_bop.errors import InputError
 
-from .parts import TARGET, Node, build, complete, merged, settings_of, unknown_key
+from .parts import TARGET, Node, UnknownKey, build, complete, merged, settings_of, unknown_key
 from .plugins import locate
 from .settings import RunSettings
 from .values import Typed
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 CONF = Path(str(files("zs6d_bop.conf")))
 GROUPS = ("dataset", "method", "detector", "renderer", "backbone", "scorer")
-SHARED = ("device", "precision", "segmenter")  # given at the top, these reach every part with a field of that name
+SHARED_PARTS = ("segmenter", "describer")
+SHARED = ("device", "precision", *SHARED_PARTS)  # given at the top, these reach every part with a field of that name
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Config:
 
         labels = {}
         for group in GROUPS[1:]:
-            owned = {field.name for field in fields(Method)} - {*GROUPS} | {"estimator", "segmenter", "precision"}
+            owned = {field.name for field in fields(Method)} - {*GROUPS} | {"estimator", "precision", *SHARED_PARTS}
             roots, prefix = (owned, "") if group == "method" else ({group}, f"{group}.")
             changed = {key: value for key, value in self.changes.items() if key.partition(".")[0] in roots - {key}}
             changed |= {key: value for key, value in self.changes.items() if key in roots - {group}}
@@ -74,15 +75,18 @@ def read_config(overrides: Sequence[str]) -> Config:
     if "dataset.path" in changes:
         changes.setdefault("dataset", "folder")
     choices, preset = _compose({group: changes[group] for group in GROUPS if group in changes})
-    given = _nested({key: value for key, value in changes.items() if key not in GROUPS})
+    restored = [key for key in settings_of(Method) if key not in GROUPS and changes.get(key) == "default"]
+    given = _nested({key: value for key, value in changes.items() if key not in (*GROUPS, *restored)})
     name = given.get("dataset", {}).get("name") or preset["dataset"].get("name")
     by_dataset = preset.pop("by_dataset", {})
     preset = merged(preset, by_dataset.get(name, {}))
+    preset = {key: value for key, value in preset.items() if key not in restored}
     for stage, keys in given.items():
         if isinstance(keys, dict) and TARGET not in keys and preset.get(stage, ...) is None:
-            raise InputError(f"method={choices['method']} has no {stage}, so {stage}.{next(iter(keys))} does nothing")
+            remedy = f"method={choices['method']} has no {stage} unless you add {stage}=default"
+            raise UnknownKey(f"{stage}.{next(iter(keys))}", remedy)
     shared = {key: given[key] for key in SHARED if key in given}
-    given.pop("segmenter", None)
+    given = {key: value for key, value in given.items() if key not in SHARED_PARTS}
     tree = complete(settings_of(RunSettings) | settings_of(Method), merged(preset, given), shared)
     return Config(changes, choices, tree)
 

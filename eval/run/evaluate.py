@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 
 from zs6d_bop.io.masks import BopDetection, write_detections
 
-from ..datasets.bop import BopDataset
+from ..datasets.bop import BopDataset, Targets
 from ..report.evidence import write_evidence, write_run_record
 from ..scoring.evaluation import Evaluation
 from ..scoring.results import Estimate, write_results
@@ -14,6 +15,7 @@ from .experiment import Experiment
 from .files import write_json
 from .folder import RunFolder
 from .labels import caveats, csv_name, labels, run_folder
+from .masks import UNKNOWN_TIME
 from .meter import Costs, Onboarding
 from .progress import progress
 from .rows import estimates_of
@@ -23,9 +25,12 @@ from .rows import estimates_of
 class Outcome:
     csv: Path
     dataset: BopDataset
+    targets: Targets
     labels: dict[str, str]  # the method, detector, renderer, backbone, scorer and views
     notes: list[str]
-    stages: dict[str, float]  # mean seconds per image
+    detection_seconds: float  # the mean per image; -1 when unknown
+    pose_seconds: float
+    stages: dict[str, float]
     onboarding: Onboarding
     final: Evaluation | None  # None on a set without ground truth
     coarse: Evaluation | None  # None also where the final poses are the coarse ones
@@ -36,6 +41,8 @@ class _Gathered:
     final: list[Estimate] = field(default_factory=list)
     coarse: list[Estimate] = field(default_factory=list)
     detections: list[BopDetection] = field(default_factory=list)
+    detection_seconds: list[float] = field(default_factory=list)
+    pose_seconds: list[float] = field(default_factory=list)
     stages: Counter[str] = field(default_factory=Counter)
     onboarding: Costs = field(default_factory=dict)
 
@@ -50,8 +57,11 @@ def evaluate(experiment: Experiment) -> Outcome:
         outcome = Outcome(
             csv,
             experiment.dataset,
+            targets,
             labels(experiment),
             list(caveats(experiment).values()),
+            fmean(gathered.detection_seconds) if min(gathered.detection_seconds) >= 0 else UNKNOWN_TIME,
+            fmean(gathered.pose_seconds),
             {name: seconds / len(targets) for name, seconds in gathered.stages.items()},
             Onboarding.of(gathered.onboarding, len(experiment.objects_in(targets))),
             _write_and_score(experiment, gathered.final, csv),
@@ -80,6 +90,8 @@ def _estimate(experiment: Experiment, folder: RunFolder) -> _Gathered:
             gathered.final += estimates_of(image, result.findings.poses, result.seconds)
             gathered.coarse += estimates_of(image, result.findings.coarse)  # their share of the time is not measured
             gathered.detections += [BopDetection.of(*image, one, result.detection_seconds) for one in result.detections]
+            gathered.detection_seconds.append(result.detection_seconds)
+            gathered.pose_seconds.append(result.pose_seconds)
             gathered.stages.update(result.stages)
             gathered.onboarding |= result.onboarding
             update(done := done + (image in waiting))

@@ -46,7 +46,7 @@ class Experiment:
         self.recorded: Recorded | None = None
         if hasattr(detector, "recorded"):
             self.recorded, detector = detector.recorded(self.dataset, self.targets), None
-        elif getattr(detector, "dataset_root", ...) is None:
+        elif detector and vars(detector).get("dataset_root", ...) is None:
             detector = replace(detector, dataset_root=self.dataset.root)
         matcher = self.oracle.matcher(method.matcher) if self.oracle else method.matcher
         self.method = replace(method, detector=detector, matcher=matcher)

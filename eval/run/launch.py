@@ -17,15 +17,21 @@ def prepared(config: Config) -> Experiment:
     return experiment
 
 
-def carry_out(configs: Sequence[Config], starting: Callable[[int], None] = lambda number: None) -> list[Outcome]:
-    """Every run is checked before any begins. They all use the first one's `cluster`."""
+def checked(config: Config) -> Experiment:
+    """A login node has no GPU, but it can find every other fault, and it can fetch the weights."""
+    local = config.settings().cluster.launcher == "local"
+    return prepared(config if local else read_config([*config.overrides, "device=cpu"]))
+
+
+def carry_out(
+    configs: Sequence[Config], experiments: list[Experiment], starting: Callable[[int], None] = lambda number: None
+) -> list[Outcome]:
+    """Takes the `checked` experiments out of their list. All runs use the first one's `cluster`."""
     settings = configs[0].settings()
     cluster, device = settings.cluster, settings.device
     workers = worker_count(cluster, device)
     shards = cluster.shards or -(-workers // len(configs))
     local = cluster.launcher == "local"
-    # A login node has no GPU, but it can find every other fault, and it can fetch the weights.
-    experiments = [prepared(config if local else read_config([*config.overrides, "device=cpu"])) for config in configs]
     if shards > 1:
         _fill_cache(configs, experiments, shards)
     if not local or (workers > 1 and shards == 1):

@@ -17,6 +17,15 @@ TARGET = "_target_"
 REQUIRED = inspect.Parameter.empty
 
 
+class UnknownKey(InputError):
+    def __init__(self, key: str, remedy: str) -> None:
+        super().__init__(key, remedy)
+        self.key = key
+
+    def __str__(self) -> str:
+        return "unknown key {}; {}".format(*self.args)
+
+
 def settings_of(cls: type) -> dict[str, tuple[Any, Any]]:
     """Per argument of the class, its annotation and its default."""
     factories = {}
@@ -49,8 +58,8 @@ def complete(
         if dataclasses.is_dataclass(default) or (isinstance(value, dict) and TARGET in value):
             node[name] = _complete_part(key, {} if value is default else value, annotation, default, shared)
         elif isinstance(value, dict) and any(isinstance(item, Typed) for item in value.values()):
-            hint = f"; to plug in a class, set {key}.{TARGET}" if value is not None and default is None else ""
-            raise InputError(f"unknown key {key}.{next(iter(value))}: {key} has no keys of its own{hint}")
+            hint = f"; to plug in a class, set {key}.{TARGET}" if default is None else ""
+            raise UnknownKey(f"{key}.{next(iter(value))}", f"{key} has no keys of its own{hint}")
         else:
             node[name] = value if value is default else read_value(key, value, annotation)
     return node
@@ -94,4 +103,4 @@ def target_of(cls: type) -> str:
 def unknown_key(name: str, known: Iterable[str], prefix: str = "") -> InputError:
     close = difflib.get_close_matches(name, known, n=1)
     remedy = f"did you mean {prefix}{close[0]}?" if close else f"the keys there are {', '.join(known) or 'none'}"
-    return InputError(f"unknown key {prefix}{name}; {remedy}")
+    return UnknownKey(prefix + name, remedy)

@@ -62,13 +62,15 @@ class PluginEstimator:
             answer = self.estimator(task)
             if not hasattr(answer, "__iter__"):
                 raise InputError(f"the estimator must return a list of Pose, empty if it found none, not {answer!r}")
-            return [_checked(pose) for pose in answer]
+            return [_checked(pose, catalogue) for pose in answer]
 
 
-def _checked(pose: Any) -> Pose:
+def _checked(pose: Any, catalogue: Catalogue) -> Pose:
     if not isinstance(pose, Pose):
         raise InputError(f"the estimator must return zs6d_bop.records.Pose objects, not {type(pose).__name__}")
+    if pose.object not in catalogue.sources:
+        raise InputError(f"the estimator gave a pose of object {pose.object!r}; use the ids in task.counts")
     R, t = np.array(pose.R, np.float64), np.array(pose.t, np.float64).ravel()
     if R.shape != (3, 3) or t.shape != (3,) or not np.isfinite([*R.flat, *t, pose.confidence]).all():
         raise InputError(f"the estimator's pose of object {pose.object} needs a finite 3x3 R, t of 3 and confidence")
-    return replace(pose, R=R, t=t)
+    return replace(pose, R=R, t=t, matches=None)  # matches would have to refer to our own templates

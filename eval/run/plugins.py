@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import os
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
@@ -61,24 +62,26 @@ def source_stamp(cls: type, node: Mapping[str, Any]) -> str:
             files.add(file)
             if file.suffix == ".py":
                 waiting += [name for name in _imports(file) if name not in seen and _is_local(name)]
-    for value in _leaves(node):
-        if isinstance(value, str | Path) and str(value):
-            files |= _files_under(Path(value))
+    for path in (Path(value) for value in _leaves(node) if isinstance(value, str | Path)):
+        if os.path.exists(path) and not _holds_working_folder(path):  # noqa: PTH110 - Path.exists raises for long text
+            files |= _files_under(path, "*")
     return fingerprint(repr(node), sorted(map(digest, files)))
 
 
 def _files_of(module: str) -> set[Path]:
     spec = importlib.util.find_spec(module)
-    places = spec and (spec.submodule_search_locations or [spec.origin or module])
-    return {file for place in places or [] for file in _files_under(Path(place))}
+    places = map(Path, spec.submodule_search_locations or [spec.origin or module]) if spec else ()
+    return {file for place in places for file in _files_under(place, "*.py" if _holds_working_folder(place) else "*")}
 
 
-def _files_under(path: Path) -> set[Path]:
-    try:
-        found = [path, *path.rglob("*")] if path.exists() and not Path.cwd().is_relative_to(path.resolve()) else [path]
-        return {file for file in found if file.is_file() and not {"__pycache__", ".git"} & set(file.parts)}
-    except OSError:  # text that cannot be a path
-        return set()
+def _files_under(path: Path, pattern: str) -> set[Path]:
+    found = (path, *path.rglob(pattern))
+    return {file for file in found if file.is_file() and not {"__pycache__", ".git"} & set(file.parts)}
+
+
+def _holds_working_folder(path: Path) -> bool:
+    """Then it also holds the run's own results, which must not change its key."""
+    return Path.cwd().is_relative_to(path.resolve())
 
 
 def _imports(file: Path) -> Iterator[str]:

@@ -17,7 +17,7 @@ def _at_least_one(**values: int | None) -> None:
 class Cluster:
     """Where the work runs."""
 
-    launcher: Literal["local", "slurm"] = "local"  # processes on this machine, or Slurm jobs
+    launcher: Literal["local", "slurm"] = "local"  # local (processes on this machine) or slurm
     shards: int | None = None  # parts that a run's images are split into; null is one a worker
     workers: int | None = None  # jobs at a time; null is one per GPU or else one here, and 16 on Slurm
     partition: str | None = None  # Slurm's partition; null is the default one
@@ -42,9 +42,11 @@ class RunSettings:
     out: Path | None = None  # the run's folder; null is one under `results/runs/`, named from the settings
     overwrite: bool = False  # whether to replace a different run's results in `out`
     report: bool = True  # whether to write report.html
-    device: Literal["auto", "cpu", "cuda"] = "auto"  # for every network
-    precision: str = "auto"  # for every network: auto, float32, bfloat16 or float16
-    oracle: Literal["view", "matches", "choice"] | None = None  # the step that ground truth replaces, for studies
+    device: Literal["auto", "cpu", "cuda"] = "auto"  # auto, cpu or cuda
+    precision: str = "auto"  # auto, float32, bfloat16 or float16
+    oracle: Literal["view", "matches", "choice"] | None = (
+        None  # the step that ground truth replaces: view, matches or choice
+    )
     cluster: Cluster = field(default_factory=Cluster)
 
     def __post_init__(self) -> None:

@@ -1,0 +1,1 @@
+_target_: bop_eval.studies.separate.SeparateTemplates

@@ -1,0 +1,93 @@
+"""A table's runs as one tidy frame: a row for each run, kind of pose and group of objects."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..run.evaluate import Outcome
+from ..scoring.evaluation import Evaluation
+from ..scoring.frame import error_frame
+from ..scoring.results import read_results
+from .plan import Variant
+from .study import Table
+
+ALL = "all"
+RIGHT_WITHIN = 0.2  # MSSD in diameters, which is what the confidence predicts
+CONFIDENCE_BINS = 10
+
+
+def is_curve(table: Table) -> bool:
+    """Whether the last axis is a scale, along which each point is compared with the one before."""
+    names = list(list(table.points().values())[-1])
+    return len(names) > 1 and bool(pd.to_numeric(pd.Series(names), errors="coerce").notna().all())
+
+
+def measure(table: Table, runs: Sequence[tuple[Variant, Outcome]]) -> pd.DataFrame:
+    rows, curve = [], is_curve(table)
+    references: dict[tuple[str, ...], Evaluation] = {}
+    for variant, outcome in runs:
+        about = _costs(outcome) | {f"{part}_used": label for part, label in variant.labels.items()}
+        about |= {"data": outcome.dataset.title, "notes": "; ".join(outcome.notes)}
+        if "calibration" in table.show:
+            about["calibration_error"] = calibration_error(reliability(outcome))
+        for poses, evaluation in _poses(outcome).items():
+            for objects, part in _groups(evaluation, outcome, table.split).items():
+                series = (*list(variant.point.values())[:-1], poses, objects)
+                scores = _scores(part) | _gain(part, references.get(series))
+                rows.append(variant.point | {"poses": poses, "objects": objects} | scores | about)
+                if curve or series not in references:
+                    references[series] = part
+    return pd.DataFrame(rows)
+
+
+def reliability(outcome: Outcome) -> pd.DataFrame:
+    """For each tenth of the confidence's range that has poses: their number, mean confidence and share of right ones."""
+    errors = error_frame(outcome.dataset, read_results(outcome.csv), outcome.targets)
+    judged = pd.DataFrame({"confidence": errors.score.clip(0, 1), "right": errors.mssd < RIGHT_WITHIN})
+    bins = judged.groupby((judged.confidence * CONFIDENCE_BINS).astype(int).clip(upper=CONFIDENCE_BINS - 1).to_numpy())
+    return bins.mean().assign(poses=bins.size())
+
+
+def calibration_error(bins: pd.DataFrame) -> float:
+    return float(np.average((bins.confidence - bins.right).abs(), weights=bins.poses)) if len(bins) else np.nan
+
+
+def _poses(outcome: Outcome) -> dict[str, Evaluation]:
+    assert outcome.final is not None
+    if outcome.coarse is not None:
+        return {"coarse": outcome.coarse, "refined": outcome.final}
+    return {"coarse" if "views" in outcome.labels else "plug-in": outcome.final}
+
+
+def _groups(evaluation: Evaluation, outcome: Outcome, split: str | None) -> dict[str, Evaluation]:
+    groups = evaluation.by("object") if split == "object" else {}
+    if split == "symmetry":
+        symmetric = np.array([outcome.dataset.is_symmetric(obj_id) for obj_id in evaluation.instances["obj_id"]])
+        groups = {"symmetric": evaluation.where(symmetric), "other": evaluation.where(~symmetric)}
+    return {ALL: evaluation} | {name: group for name, group in groups.items() if len(group)}
+
+
+def _scores(evaluation: Evaluation) -> dict[str, Any]:
+    recalls, (low, high) = evaluation.recalls(), evaluation.interval()
+    parts = {name: recalls.get(name, np.nan) for name in ("vsd", "mssd", "mspd")}
+    return {"targets": len(evaluation), "ar": evaluation.per_instance().mean(), "ar_low": low, "ar_high": high, **parts}
+
+
+def _gain(evaluation: Evaluation, reference: Evaluation | None) -> dict[str, float]:
+    gain = low = high = relative = np.nan
+    if reference is not None and evaluation.shares_targets(reference):
+        gain, low, high = evaluation.difference(reference)
+        relative = gain / (reference.per_instance().mean() or np.nan)
+    return {"gain": gain, "gain_low": low, "gain_high": high, "relative_gain": relative}
+
+
+def _costs(outcome: Outcome) -> dict[str, float]:
+    return {
+        "detection_seconds": outcome.detection_seconds if outcome.detection_seconds >= 0 else np.nan,
+        "pose_seconds": outcome.pose_seconds,
+        **{f"stage_{name}": seconds for name, seconds in outcome.stages.items()},
+        "onboarding_seconds": outcome.onboarding.seconds,
+        "onboarding_mb": outcome.onboarding.megabytes,
+    }

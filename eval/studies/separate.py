@@ -1,0 +1,24 @@
+"""The guided detector with templates of its own, to measure what sharing them with the pose stage gains."""
+
+from dataclasses import dataclass, field
+
+from zs6d_bop.detect.guided import GuidedDetector
+from zs6d_bop.geometry.icosphere import Icosphere
+from zs6d_bop.onboard.catalogue import Catalogue
+from zs6d_bop.protocols import ViewSampler
+from zs6d_bop.records import Counts, Detection, Photo
+
+
+@dataclass(frozen=True)
+class SeparateTemplates:
+    """The guided detector on views of its own, for the study of shared templates."""
+
+    guided: GuidedDetector = field(default_factory=GuidedDetector)
+    views: ViewSampler = field(default_factory=lambda: Icosphere(42))  # as many as CNOS has
+
+    def prepare(self) -> None:
+        self.guided.prepare()
+
+    def __call__(self, photo: Photo, counts: Counts, catalogue: Catalogue) -> list[Detection]:
+        parts = catalogue.sources, catalogue.backbone, catalogue.renderer, self.views, catalogue.store
+        return self.guided(photo, counts, catalogue.kept(self, lambda: Catalogue(*parts)))

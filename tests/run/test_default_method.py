@@ -1,0 +1,77 @@
+"""The whole default method, on two objects in two demo images."""
+
+import json
+import shutil
+import subprocess
+import time
+
+import pytest
+from bop_eval.cli.main import main
+from bop_eval.run.folder import RunFolder
+from bop_eval.scoring.results import read_results
+from harness_tools import ZS6D, only_csv, poses_in, scores_in, snapshot
+
+
+@pytest.fixture(scope="module")
+def arguments(tmp_path_factory):
+    targets = tmp_path_factory.mktemp("targets") / "two.json"
+    entries = [{"scene_id": 1, "im_id": im, "obj_id": obj, "inst_count": 1} for im in (0, 2) for obj in (1, 3)]
+    targets.write_text(json.dumps(entries))
+    return ["eval", "views.count=64", f"targets={targets}"]
+
+
+@pytest.fixture(scope="module")
+def plain_run(arguments, tmp_path_factory, demo_path):
+    folder = tmp_path_factory.mktemp("plain")
+    assert main([*arguments, f"out={folder}"]) == 0
+    return folder
+
+
+def test_a_run_finds_the_objects_and_fills_its_folder(plain_run):
+    assert only_csv(plain_run).name == "zs6d-default_demo-test_partial.csv"
+    assert scores_in(plain_run)["bop19_average_recall"] > 0.6
+    assert scores_in(plain_run)["bop19_average_time_per_image"] > 0
+    assert scores_in(plain_run / "coarse")["bop19_average_recall"] > 0.3
+    assert (plain_run / "report.html").stat().st_size > 10_000
+    findings = RunFolder(plain_run).image((1, 0)).findings
+    assert [pose.t.tolist() for pose in findings.poses] == [row[5] for row in poses_in(plain_run) if row[1] == 0]
+    assert len(findings.hypotheses) > len(findings.poses)
+
+
+def test_saved_detections_give_the_same_coarse_poses(plain_run, arguments, zs6d, tmp_path):
+    saved = ["detector=file", f"detector.path={plain_run / 'detections.json'}", "refiner=null", "verifier=null"]
+    zs6d(*arguments, *saved, "report=false", f"out={tmp_path}")
+    assert [row[:3] for row in poses_in(tmp_path)] == [row[:3] for row in poses_in(plain_run / "coarse")]
+    assert scores_in(tmp_path)["bop19_average_recall"] == pytest.approx(
+        scores_in(plain_run / "coarse")["bop19_average_recall"], abs=0.05
+    )
+    assert min(row.time for row in read_results(only_csv(tmp_path))) > 0
+
+
+def test_detect_reports_the_recall_of_the_runs_masks(plain_run, arguments, zs6d, tmp_path):
+    printed = zs6d("detect", *arguments[1:], f"out={tmp_path}")
+    assert (tmp_path / "detections.json").read_bytes() == (plain_run / "detections.json").read_bytes()
+    assert "1.000" in printed
+
+
+def test_a_copy_without_ground_truth_gives_the_same_poses(plain_run, arguments, workspace, demo_path, zs6d):
+    secrets = shutil.ignore_patterns("scene_gt*", "mask*", "depth")
+    shutil.copytree(demo_path, workspace / "blind", ignore=secrets)
+    shutil.rmtree(workspace / "cache")
+    printed = zs6d(*arguments, "dataset.path=blind", "out=run")
+    assert "cannot be scored" in printed
+    assert not (workspace / "run" / "scores.json").exists()
+    assert poses_in("run") == poses_in(plain_run)
+
+
+def test_a_killed_run_resumes_and_gives_the_same_poses(plain_run, arguments, workspace, zs6d):
+    images = workspace / "cache" / "store-v1" / "images"
+    with subprocess.Popen([*ZS6D, *arguments, "out=run"]) as process:
+        while not (finished := snapshot(images, "*.npz")) and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert len(finished) == 1
+    assert not list((workspace / "run").glob("*.csv"))
+    zs6d(*arguments, "out=run", "report=false")
+    assert finished.items() < snapshot(images, "*.npz").items()
+    assert poses_in("run") == poses_in(plain_run)
