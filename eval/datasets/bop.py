@@ -73,7 +73,8 @@ class BopDataset:
         if file is None:
             usual = (self.root / f"{self.split.split('_')[0]}_targets_bop{year}.json" for year in (19, 24))
             return next((path for path in usual if path.is_file()), None)
-        for path in (self.root / file, Path(file).expanduser()):
+        places = [self.root / file, Path(file).expanduser()]
+        for path in places if Path(file).name == str(file) else reversed(places):  # a bare name is first the set's own
             if path.is_file():
                 return path
         raise InputError(f"there is no targets file {file}, here or in {self.root}")

@@ -40,7 +40,9 @@ def gallery(groups: Sequence[Sequence[Subject]]) -> Json:
     spent = 0
     for batch in np.array_split(order, len(order) // IMAGES_PER_BATCH + 1):
         for i, (photo, used) in zip(batch, thread_map(lambda i: painters[wanted[i][0]].photo(wanted[i][1]), batch)):
-            spent += len(json.dumps(photo, separators=",:")) + sum(len(used[key]) for key in used.keys() - templates)
+            spent += len(json.dumps(photo, separators=(",", ":"))) + sum(
+                len(used[key]) for key in used.keys() - templates
+            )
             if spent <= MOST_BYTES:
                 photos[i] = photo | {"group": wanted[i][0]}
                 templates |= used
@@ -65,7 +67,8 @@ class _Painter:
 
     def photo(self, image: ImageId) -> tuple[Json, dict[str, str]]:
         """The photo with a list of cases for each result, and the templates that those refer to."""
-        size, cases = self.dataset.image_size(image), []
+        size = self.dataset.image_size(image)
+        cases: list[list[Json]] = []
         for subject in self.subjects:
             rows = self.rows[subject, image]
             evidence = read_evidence(subject.folder, image) if subject.folder else None
@@ -77,7 +80,7 @@ class _Painter:
                 explained = self._explained(case, evidence, own) if evidence else {}
                 cases[-1].append(self._drawn(case, subject, size) | explained)
         exists = self.dataset.image_path(image, *self.dataset.photo_folders)
-        picture = pictures.data_uri(self.dataset.photo(image).rgb, 55) if exists else None
+        picture = pictures.data_uri(self.dataset.photo(image).rgb, 65) if exists else None
         used = {
             case["template"]: self.templates[case["template"]] for some in cases for case in some if "template" in case
         }
@@ -118,9 +121,7 @@ class _Painter:
         if case.instance is None or not (self.dataset.scene_folder(case.image.scene_id) / "mask_visib").is_dir():
             return None
         true = self.truth.visible_mask(case.image, case.instance.gt_id)
-        return [
-            np.count_nonzero(mask & true) / max(np.count_nonzero(mask | true), 1) for mask in map(decode_rle, masks)
-        ]
+        return [int((mask & true).sum()) / max(int((mask | true).sum()), 1) for mask in map(decode_rle, masks)]
 
     def _template(self, case: Case, own: PoseEvidence) -> Json:
         if own.template is None:

@@ -50,7 +50,7 @@ def detection_scores(dataset: BopDataset, detections: Sequence[BopDetection], ta
     by_kind = {"segm": [entry for entry in found if entry["segmentation"]], "bbox": found}
     if found and not by_kind["segm"]:
         del by_kind["segm"]
-    scores = {}
+    scores: dict[str, float] = {}
     with redirect_stdout(io.StringIO()):  # pycocotools narrates
         for kind, entries in by_kind.items():
             evaluation = _BopEval(*(_coco(images, dataset.object_ids, some) for some in (truth, entries)), kind)

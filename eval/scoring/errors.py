@@ -97,7 +97,7 @@ class Errors:
         errors = np.ones((len(self.pairs), len(VSD_TAUS)))
         by_image: dict[ImageId, list[int]] = {}
         for pair in np.flatnonzero(may_overlap(self.pairs.estimated[..., 3], self.pairs.true[..., 3], self.diameters)):
-            by_image.setdefault(self.images[pair], []).append(pair)
+            by_image.setdefault(self.images[pair], []).append(int(pair))
         for some, measured in zip(by_image.values(), thread_map(self._vsd_in_image, by_image.values())):
             errors[some] = measured
         return errors

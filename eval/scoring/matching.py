@@ -53,7 +53,8 @@ def pair_up(
     ranked = defaultdict(list)
     for row in sorted(range(len(estimates)), key=lambda row: -estimates[row].score):  # ties keep the file's order
         ranked[estimates[row][:3]].append(row)
-    listed, true, pairs = [], [], []
+    true: list[Instance] = []
+    listed, pairs = [], []
     for image, counts in targets.items():
         for obj_id, count in sorted(counts.items()):
             valid = truth.valid(image, obj_id, count)

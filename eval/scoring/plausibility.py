@@ -17,7 +17,8 @@ def broken_rotations(estimates: Sequence[Estimate]) -> list[Problem]:
         skewed = ~(np.abs(R @ R.swapaxes(1, 2) - np.eye(3)).max(axis=(1, 2)) <= ROTATION_TOLERANCE)
         mirrored = np.linalg.det(R) < 0
     causes = np.where(skewed, "its rows are not orthonormal", "it mirrors")
-    return [Problem(estimates[i].line, f"R is not a rotation: {causes[i]}") for i in np.flatnonzero(skewed | mirrored)]
+    broken = np.flatnonzero(skewed | mirrored).tolist()
+    return [Problem(estimates[i].line, f"R is not a rotation: {causes[i]}") for i in broken]
 
 
 def odd_translations(estimates: Sequence[Estimate]) -> list[Problem]:
@@ -30,7 +31,7 @@ def odd_translations(estimates: Sequence[Estimate]) -> list[Problem]:
         Problem(estimates[i].line, f"t looks like metres (z = {t[i, 2]:.3g}), but BOP wants millimetres", mostly)
         if near[i]
         else Problem(estimates[i].line, "the pose lies at or behind the camera", fatal=False)
-        for i in np.flatnonzero(near | (t[:, 2] <= 0))
+        for i in np.flatnonzero(near | (t[:, 2] <= 0)).tolist()
     ]
 
 
@@ -47,12 +48,12 @@ def uneven_times(estimates: Sequence[Estimate]) -> list[Problem]:
 def summarise_doubts(dataset: BopDataset, estimates: Sequence[Estimate], targets: Targets) -> list[str]:
     """A line for each kind of fault that scoring passes over."""
     kinds = [
-        (broken_rotations(estimates), "Scored as they are"),
-        ([problem for problem in odd_translations(estimates) if problem.fatal], "Scored as they are"),
-        (unknown_objects(dataset, estimates), "Left out"),
-        (uneven_times(estimates), "No time per image"),
+        (broken_rotations(estimates), "were scored in spite of a fault"),
+        ([problem for problem in odd_translations(estimates) if problem.fatal], "were scored in spite of a fault"),
+        (unknown_objects(dataset, estimates), "were left out"),
+        (uneven_times(estimates), "break the time rule"),
     ]
-    notes = [f"{outcome}: {len(problems)} rows like {problems[0]}." for problems, outcome in kinds if problems]
+    notes = [f"{len(problems)} of the rows {outcome}, as in {problems[0]}." for problems, outcome in kinds if problems]
     if estimates and not any(estimate.obj_id in targets.get(estimate.image, ()) for estimate in estimates):
         notes.append(f"None of the {len(estimates)} rows belongs to a target: are they results on {dataset.title}?")
     return notes

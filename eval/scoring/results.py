@@ -1,8 +1,8 @@
 """BOP's result files: a CSV with one estimated pose a row."""
 
 import csv
-import io
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from ..datasets.files import whole
 COLUMNS = ("scene_id", "im_id", "obj_id", "score", "R", "t", "time")
 HEADER = ",".join(COLUMNS)
 TIME_TOLERANCE = 0.001  # seconds by which the rows of one image may differ
-MOST_MEGABYTES = 500
+MOST_MEGABYTES = 200
 
 
 class Estimate(NamedTuple):
@@ -59,7 +59,9 @@ def write_results(path: Path, estimates: Iterable[Estimate]) -> None:
     def numbers(values: np.ndarray | float) -> str:
         return " ".join(map(repr, np.asarray(values, np.float64).ravel().tolist()))
 
-    rows = (",".join([*map(str, estimate[:3]), *map(numbers, estimate[3:7])]) for estimate in estimates)
+    rows = (
+        ",".join([*map(str, estimate[:3]), *(numbers(values) for values in estimate[3:7])]) for estimate in estimates
+    )
     write_atomically(path, "".join(f"{row}\n" for row in (HEADER, *rows)).encode())
 
 
@@ -72,7 +74,8 @@ def read_text(path: Path) -> str:
 def parse_rows(text: str) -> Iterator[Estimate | Problem]:
     """Every row that holds something, as an estimate or as what is wrong with it. A header may reorder the columns."""
     first_line = text.lstrip().partition("\n")[0]
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=first_line.count), skipinitialspace=True)
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))  # one at a time, to spare memory
+    reader = csv.reader(lines, delimiter=max(",;\t", key=first_line.count), skipinitialspace=True)
     places, width = list(range(len(COLUMNS))), len(COLUMNS)
     last_line = text.count("\n") + 1  # a row has this number only if no line break follows it
     times: dict[ImageId, str] = {}
