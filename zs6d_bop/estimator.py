@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from numbers import Integral
 from pathlib import Path
 
 import cv2
@@ -82,10 +81,7 @@ class Estimator:
         mask: an array or a file for each instance, for whichever object fits it best, or else by name.
         off_centre: confirms a principal point far from the image's centre.
         """
-        by_owner = mask.items() if isinstance(mask, Mapping) else [] if mask is None else [(None, mask)]
-        owned = [
-            (owner, one) for owner, some in by_owner for one in (some if isinstance(some, list | tuple) else [some])
-        ]
+        owned = _with_owners(mask)
         shot = load_shot(image, K, distortion, [one for _, one in owned], off_centre)
         return self.locate(shot, count, [owner for owner, _ in owned])
 
@@ -152,9 +148,17 @@ class Estimator:
             if name is not None and name not in self.meshes:
                 raise InputError(f"there is no mesh called {name!r}; there are {', '.join(map(repr, self.meshes))}")
         for number in given.values():
-            if number is not None and not (isinstance(number, Integral) and 0 <= number <= MOST_INSTANCES):
+            if number is not None and not (isinstance(number, int | np.integer) and 0 <= number <= MOST_INSTANCES):
                 raise InputError(f"a count must be a whole number from 0 to {MOST_INSTANCES}, not {number!r}")
         return {name: given.get(name) for name in self.meshes if given.get(name) != 0}
+
+
+def _with_owners(mask: Masks | Mapping[ObjectId, Masks] | None) -> list[tuple[ObjectId | None, Picture]]:
+    if isinstance(mask, Mapping):
+        return [(owner, one) for owner, some in mask.items() for _, one in _with_owners(some)]
+    if isinstance(mask, np.ndarray | Path | str):
+        return [(None, mask)]
+    return [(None, one) for one in mask or ()]
 
 
 def _centred(mesh: Mesh) -> Mesh:

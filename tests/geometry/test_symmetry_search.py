@@ -105,7 +105,7 @@ SHAPES = {
 
 
 def moved(mesh, seed):
-    return replace(mesh, vertices=Rotation.random(rng=seed).apply(mesh.vertices) + [900, -400, 2500])
+    return replace(mesh, vertices=Rotation.random(rng=seed).apply(mesh.vertices) + np.array([900, -400, 2500]))
 
 
 @pytest.mark.parametrize("name", SHAPES)

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
+from bop_eval.bench.exports import SUFFIXES, export, faceted_step
 from PIL import Image
 
-from bop_eval.bench.exports import SUFFIXES, export, faceted_step
 from zs6d_bop.errors import InputError
 from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.io.meshes import read_mesh, read_meshes

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 import trimesh
+from bop_eval.bench.exports import export
 from scipy.spatial.transform import Rotation
 
-from bop_eval.bench.exports import export
 from zs6d_bop import Estimator
 from zs6d_bop.errors import InputError
 from zs6d_bop.geometry.mesh import Mesh
@@ -90,6 +90,8 @@ def test_the_real_pipeline_on_a_large_distorted_photo(tmp_path, monkeypatch, dem
     estimator = Estimator.from_meshes({"plane": tmp_path / "plane.glb"}, method=Method(views=views))
     (pose,) = estimator(photo, large_K, distortion=distortion, mask=mask)
     assert np.degrees(Rotation.from_matrix(pose.R @ R.T).magnitude()) < 8
-    assert np.linalg.norm(pose.R @ (plane.centre + [300, -200, 500]) + pose.t - centre) < 0.15 * plane.diameter
+    assert (
+        np.linalg.norm(pose.R @ (plane.centre + np.array([300, -200, 500])) + pose.t - centre) < 0.15 * plane.diameter
+    )
     kinds = {path.parent.name for path in (tmp_path / "cache").rglob("*.npz")}
     assert "templates" in kinds and "queries" not in kinds

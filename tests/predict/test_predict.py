@@ -5,10 +5,9 @@ import sys
 import numpy as np
 import pytest
 import trimesh
-from PIL import Image
-
 from bop_eval.cli.main import main
 from bop_eval.predict.output import claimed
+from PIL import Image
 
 CAMERA = "100,100,39.5,29.5"
 

@@ -20,6 +20,7 @@ VERSION = 1
 MOST_ORDER = 120  # of a gear; finer teeth than these are too small to see
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))  # close to no simple share of a turn
 _ENDLESS = math.inf  # the order of an axis of continuous symmetry
+_MOST_MISCOLOURED_WITNESSES = 0.12
 _SAME_AXIS = math.cos(math.radians(4))
 
 
@@ -45,9 +46,9 @@ def find_symmetries(mesh: Mesh) -> Symmetries:
             axis = _examined(probes, direction)
             if axis.order > 1 and all(abs(axis.direction @ other.direction) < _SAME_AXIS for other in axes):
                 axes.append(axis)
-        if sum(axis.order > 2 for axis in axes) > 2 or (
-            axes and axes[0].order > 5 and len(axes) == 1 and _slim(probes)
-        ):
+        orders = [axis.order for axis in axes]
+        main_found = max(orders, default=1) > 2 and _slim(probes)  # only half turns can cross such an axis
+        if main_found or sum(order > 2 for order in orders) > 2:
             break
     axes.sort(key=lambda axis: -axis.order)
     endless = [axis for axis in axes if axis.order == _ENDLESS]
@@ -94,7 +95,7 @@ def _best_directions(
     probes: Probes, directions: np.ndarray, angle: float, point: np.ndarray, chosen: np.ndarray, count: int
 ) -> np.ndarray:
     misfits = probes.misfits(_turns(directions * angle, point), chosen).mean(1)
-    best = []
+    best: list[np.ndarray] = []
     while len(best) < count and misfits.min() < np.inf:
         best.append(directions[misfits.argmin()])
         misfits[np.abs(directions @ best[-1]) > math.cos(math.radians(10))] = np.inf
@@ -116,9 +117,9 @@ def _examined(probes: Probes, direction: np.ndarray) -> _Axis:
 
     def holds(angles: np.ndarray) -> bool:
         """Every angle is tried on the witnesses, and the first two on all probes."""
-        for some in np.split(angles, [1]):
-            distances, colour_gaps = probes.gaps(axis.turns(some), witnesses, 1.01 * tolerance) if len(some) else (0, 0)
-            if np.max(distances) > tolerance or np.mean(np.greater(colour_gaps, 1)) > 0.12:
+        for some in (angles[:1], angles):  # most orders fail at the first
+            distances, colour_gaps = probes.gaps(axis.turns(some), witnesses, 1.01 * tolerance)
+            if distances.max() > tolerance or (colour_gaps > 1).mean() > _MOST_MISCOLOURED_WITNESSES:
                 return False
         return all(probes.holds(turn) for turn in axis.turns(angles[:2]))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from ..errors import InputError
 from .files import blamed_on, write_atomically
@@ -40,7 +40,7 @@ def _read_deep_colour(path: Path) -> np.ndarray:
 def read_orientation(path: Path | str) -> int:
     """The EXIF orientation, 1 to 8, that `read_image` undoes. 1 is upright."""
     with blamed_on(path), opened(Path(path)) as image:
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
         return orientation if orientation in range(1, 9) else 1
 
 
@@ -51,7 +51,7 @@ def write_image(path: Path, rgb: np.ndarray) -> None:
 
 
 @contextmanager
-def opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
+def opened(source: Path | BinaryIO) -> Iterator[ImageFile.ImageFile]:
     """The picture, not yet decoded, so that one past the limit costs nothing."""
     too_large = InputError(f"the image has more than {MOST_PIXELS // 10**6} megapixels, which is the limit; shrink it")
     try:

@@ -49,15 +49,15 @@ def decode_rle(rle: Rle) -> np.ndarray:
     """(H, W) bool from either kind of `counts`."""
     runs = run_lengths(rle)
     flat = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
-    return np.ascontiguousarray(flat.reshape(rle["size"], order="F"))
+    return np.ascontiguousarray(flat.reshape([int(side) for side in rle["size"]], order="F"))
 
 
 def run_lengths(rle: Rle) -> np.ndarray:
     """Checked to cover the picture exactly, which pycocotools does not do."""
     try:
-        (height, width), counts = rle["size"], rle["counts"]
+        (height, width), counts = map(int, rle["size"]), rle["counts"]
         runs = _unpack(counts) if isinstance(counts, str | bytes) else np.array(counts, np.int64)
-        valid = isinstance(height * width, int) and min(height, width) > 0 and height * width <= MOST_PIXELS
+        valid = min(height, width) > 0 and height * width <= MOST_PIXELS
         if valid and runs.ndim == 1 and 0 <= runs.min() <= runs.max() <= runs.sum() == height * width:
             return runs
     except (KeyError, TypeError, ValueError, OverflowError):
@@ -136,7 +136,9 @@ def _checked(entry: Any, number: int, need_masks: bool) -> BopDetection:
         if len(box) not in (0, 4) or not math.isfinite(sum(box)):
             raise InputError("its bbox must be x, y, width and height")
         if segmentation:
-            run_lengths(segmentation)
+            runs, counts = run_lengths(segmentation), segmentation["counts"]
+            size = [int(side) for side in segmentation["size"]]  # some writers make floats of whole numbers
+            segmentation = {"size": size, "counts": counts if isinstance(counts, str) else runs.tolist()}
         elif need_masks or not box:
             raise InputError("'segmentation' is missing")
         box = box or [*bounding_box(decode_rle(segmentation))]

@@ -24,7 +24,7 @@ class Material:
 
 def read_materials(libraries: list[str], folder: Path) -> dict[str, Material]:
     """`libraries` holds what follows each `mtllib`: one name, which may have spaces, or several."""
-    materials = {}
+    materials: dict[str, Material] = {}
     for names in dict.fromkeys(libraries):
         for name in re.split(r"(?<=\.mtl)\s+", names, flags=re.IGNORECASE):
             path = find_beside(name, folder, "material file")

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .polygons import check_triangle_count, triangulate
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
 _TYPES |= {"float": "f4", "double": "f8"}
-_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_BYTE_ORDERS: dict[str, Literal["=", "<", ">"]] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _UV_NAMES = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"), ("texture_s", "texture_t"))
 _COLOUR_NAMES = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
 
@@ -131,7 +132,7 @@ def _type(name: str, encoding: str) -> np.dtype:
     dtype = np.dtype(_TYPES.get(name, name))  # numpy knows the other spellings, such as "float32"
     if dtype.kind not in "iuf":
         raise ValueError(name)
-    return dtype.newbyteorder(_BYTE_ORDERS[encoding])  # type: ignore[call-overload]
+    return dtype.newbyteorder(_BYTE_ORDERS[encoding])
 
 
 def _read_rows(body: memoryview, types: dict[str, np.dtype], count: int) -> tuple[Columns, int]:
@@ -149,7 +150,7 @@ def _read_rows(body: memoryview, types: dict[str, np.dtype], count: int) -> tupl
             raise ValueError("a list has no valid length")
         runs.append(rows)
         count, offset, attempt = count - len(rows), offset + rows.nbytes, 16 * len(rows)
-    return {name: np.concatenate([run[name].ravel() for run in runs] or [[]]) for name in types}, offset
+    return {name: np.concatenate([run[name].ravel() for run in runs] or [np.zeros(0)]) for name in types}, offset
 
 
 def _row_layout(body: memoryview, types: dict[str, np.dtype]) -> np.dtype:
