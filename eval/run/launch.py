@@ -12,7 +12,7 @@ from .progress import progress
 
 def prepared(config: Config) -> Experiment:
     experiment = Experiment(config)
-    experiment.settings.scorer.check()
+    experiment.settings.scorer.check(experiment.dataset)
     experiment.prepare()
     return experiment
 

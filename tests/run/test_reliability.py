@@ -124,7 +124,7 @@ def test_two_runs_on_one_cache_agree(expected, workspace):
 
 
 def test_odd_paths_work_and_the_data_is_only_read(expected, workspace, demo_path, zs6d, monkeypatch):
-    odd = workspace / "my data, v=2 (é) [α]"
+    odd = workspace / "my data, v=2 (é) [物]"
     shutil.copytree(demo_path, odd / "set")
     shutil.copy(workspace / "first" / "detections.json", odd / "masks, é=1.json")
     before = snapshot(odd / "set")

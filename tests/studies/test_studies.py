@@ -75,11 +75,13 @@ def test_oracles_regain_accuracy_and_are_labelled(workspace, zs6d):
 def test_ablate_gives_relative_gains_for_each_object(workspace, zs6d):
     zs6d("eval", *CHEAP, "out=true")
     masks = json.loads((workspace / "true" / "detections.json").read_text())
-    (workspace / "some, é.json").write_text(json.dumps([mask for mask in masks if mask["category_id"] != 3]))
+    (workspace / "some, é.json").write_text(
+        json.dumps([mask for mask in masks if mask["category_id"] != 3 or mask["image_id"] > 2])
+    )
     zs6d("ablate", CHEAP[0], "detector=cnos,gt", "detector.path=some, é.json", "out=tables")
     frame = pd.read_csv("tables/masks.csv").set_index(["detector", "objects"])
     some, true = frame.loc["file (path=some, é.json)"], frame.loc["gt"]
-    assert some.ar["3"] == 0 < true.ar["3"] and true.gain["2"] == 0
+    assert 0 < some.ar["3"] < true.ar["3"] and true.gain["2"] == 0
     assert true.relative_gain["all"] == pytest.approx(true.ar["all"] / some.ar["all"] - 1, rel=1e-3)
 
 
