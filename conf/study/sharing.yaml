@@ -2,7 +2,7 @@ title: One set of templates for detection and pose, or two
 shared: [refiner=null, verifier=null]
 tables:
   guided:
-    title: Guided detection on the pose templates, and on 42 of its own
+    title: Guided detection on the pose templates' views, and on 42 of its own
     show: [time, onboarding]
     axes:
       templates:

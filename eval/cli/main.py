@@ -29,6 +29,19 @@ EXAMPLES = """examples:
 INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
+class _Once(logging.Filter):
+    """A full disk would otherwise be reported for every image."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in self._seen
+        self._seen.add(record.getMessage())
+        return new
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else list(argv)
     name = _main_parser().parse_args(argv[:1] or ["--help"]).command
@@ -41,7 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     command.add_arguments(parser)
     arguments = parser.parse_intermixed_args(argv[1:])
-    logging.basicConfig(format="zs6d: %(message)s")
+    handler = logging.StreamHandler()
+    handler.addFilter(_Once())
+    logging.basicConfig(format="zs6d: %(message)s", handlers=[handler])
     try:
         return command.run(arguments)
     except (InputError, OSError) as error:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 CONF = Path(str(files("zs6d_bop.conf")))
 GROUPS = ("dataset", "method", "detector", "renderer", "backbone", "scorer")
-SHARED_PARTS = ("segmenter", "describer")
+SHARED_PARTS = ("segmenter",)
 SHARED = ("device", "precision", *SHARED_PARTS)  # given at the top, these reach every part with a field of that name
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from zs6d_bop.fingerprint import fingerprint
 from zs6d_bop.onboard.catalogue import no_progress
 from zs6d_bop.pipeline import Pipeline
-from zs6d_bop.records import Arrays, Findings, ObjectId, Photo
+from zs6d_bop.records import Arrays, Counts, Findings, ObjectId, Photo
 
 from ..datasets.bop import ImageId
 from ..datasets.provide import open_dataset
@@ -38,7 +38,8 @@ class Experiment:
         self.dataset.require_inputs(self.targets)
         self.truth = GroundTruth(self.dataset)
         self.store = MeteredStore()
-        self.plugin = self.settings.estimator and PluginEstimator(self.settings.estimator, self.truth, self.targets)
+        estimator = self.settings.estimator
+        self.plugin = None if estimator is None else PluginEstimator(estimator, self.truth, self.targets)
         self.oracle = Oracle(self.settings.oracle, self.truth, self.targets) if self.settings.oracle else None
 
         detector: Any = method.detector if not self.plugin or "detections" in self.plugin.needs else None
@@ -50,7 +51,7 @@ class Experiment:
             detector = replace(detector, dataset_root=self.dataset.root)
         matcher = self.oracle.matcher(method.matcher) if self.oracle else method.matcher
         self.method = replace(method, detector=detector, matcher=matcher)
-        self.pipeline = Pipeline(self.dataset.sources(), self.method, self.store)
+        self.pipeline = Pipeline(dict(self.dataset.sources().items()), self.method, self.store)
 
     def prepare(self) -> None:
         if not self.plugin:
@@ -101,10 +102,10 @@ class Experiment:
         def detect() -> Arrays:
             seen = photo or self.dataset.photo(image)
             start = self._start_clock()
-            found = self.pipeline.detect(seen, self.targets[image])
+            found = self.pipeline.detect(seen, self._counts(image))
             seconds = self.store.stopwatch.now() - start
             stages = self.store.stopwatch.take_stages()
-            return ImageResult(found, results.NOTHING, seconds, 0, stages, self.store.onboarding).arrays()
+            return ImageResult(found, results.NOTHING, seconds, 0, stages).arrays()
 
         return ImageResult.of(self.store.fetch("detections", self._detections_key(image), detect, compress=True))
 
@@ -112,18 +113,18 @@ class Experiment:
         def compute() -> Arrays:
             photo = self.dataset.photo(image)
             detected = self.detections(image, photo)
-            depth = self.plugin and self.plugin.depth(image)
+            depth = self.plugin.depth(image) if self.plugin else None
             if self.oracle:
                 self.oracle.look_at(image)
             start = self._start_clock()
             if self.plugin:
-                poses = self.plugin(photo, self.targets[image], self.pipeline.catalogue, detected.detections, depth)
+                poses = self.plugin(photo, self._counts(image), self.pipeline.catalogue, detected.detections, depth)
                 findings = Findings(poses, poses, poses)
             else:
-                findings = self.pipeline.locate(photo, self.targets[image], detected.detections)
+                findings = self.pipeline.locate(photo, self._counts(image), detected.detections)
             seconds = self.store.stopwatch.now() - start
             stages = detected.stages | self.store.stopwatch.take_stages()
-            costs = detected.onboarding | self.store.onboarding
+            costs = self.store.onboarding
             return replace(detected, findings=findings, pose_seconds=seconds, stages=stages, onboarding=costs).arrays()
 
         result = ImageResult.of(self.store.fetch("images", self.result_key(image), compute, compress=True))
@@ -153,6 +154,9 @@ class Experiment:
             file.name: digest(file) for file in self.dataset.mesh_path(objects[0]).parent.iterdir() if file.is_file()
         }
         return fingerprint(files, [self.dataset.symmetries(obj_id) for obj_id in objects])
+
+    def _counts(self, image: ImageId) -> Counts:
+        return dict(self.targets[image].items())
 
     def _start_clock(self) -> float:
         self.store.stopwatch.take_stages()

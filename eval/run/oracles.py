@@ -46,12 +46,10 @@ class Oracle:
         if self.step != "choice" or not candidates:
             return findings
         errors = error_frame(self.truth.dataset, estimates_of(image, candidates), {image: self.targets[image]})
-        errors["obj_id"] = [pose.object for pose in candidates]
+        errors["ar"] = errors.filter(like="ar_").mean(axis=1)  # without VSD where there is no depth
         best = errors.sort_values(["ar", "mssd"], ascending=[False, True]).drop_duplicates(["obj_id", "gt_id"])
         # The true score is the confidence, so that the scorer's top n are the right ones.
-        return replace(
-            findings, poses=[replace(candidates[i], confidence=np.nan_to_num(ar)) for i, ar in best.ar.items()]
-        )
+        return replace(findings, poses=[replace(candidates[i], confidence=ar) for i, ar in zip(best.index, best.ar)])
 
     def under(
         self, mask: np.ndarray, name: ObjectId, catalogue: Catalogue
@@ -65,7 +63,7 @@ class Oracle:
                     surface = draw_surface(catalogue.mesh(name), instance.R, instance.t, K, *mask.shape)
                     self._surfaces[instance.gt_id] = surface.mask, surface.coordinates
                 silhouette, coordinates = self._surfaces[instance.gt_id]
-                if (shared := np.count_nonzero(silhouette & mask)) > most:
+                if (shared := int((silhouette & mask).sum())) > most:
                     best, most = (instance, silhouette, coordinates), shared
         return best
 

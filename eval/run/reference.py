@@ -26,8 +26,7 @@ INTRODUCTION = """\
 - An unknown key or a value of the wrong kind is an error. No key needs Hydra's `+`.
 - Paths and other text need only the shell's quotes. A list goes in brackets: `[1,2]`.
 - `refiner=null verifier=null` stops at coarse poses. `refiner=default` brings back a stage that a preset leaves out.
-- `device`, `precision`, `segmenter.KEY` and `describer.KEY` reach every part that has such a key, unless the part's own
-  key is given.
+- `device`, `precision` and `segmenter.KEY` reach every part that has such a key, unless the part's own key is given.
 - `PART._target_=MODULE.CLASS` puts [a class of your own](plugins.md) in a part's place.
 """
 PLACEHOLDERS = {"detector=file": ["detector.path=FILE"]}

@@ -1,8 +1,9 @@
-"""A table's picture: one panel for AR, and one for each thing that it shows beside."""
+"""A table's picture: its AR and time, its stages, or its calibration."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,14 @@ from .study import Table
 from .tables import series
 
 PANEL = (5.2, 3.6)  # inches
+STYLE: Any = {
+    "text.parse_math": False,  # names stay text
+    "font.size": 9,
+    "legend.frameon": False,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 
 
 def write_plot(path: Path, table: Table, frame: pd.DataFrame, runs: Sequence[tuple[Variant, Outcome]]) -> None:
@@ -26,11 +35,10 @@ def write_plot(path: Path, table: Table, frame: pd.DataFrame, runs: Sequence[tup
     if is_curve(table) and "time" in table.show:
         panels.append(partial(_time_curves, along, groups))
     if "stages" in table.show:
-        panels.append(partial(_stages, table, frame))
+        panels = [partial(_stages, table, frame)]
     if "calibration" in table.show:
         panels = [partial(_reliability, runs)]
-    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
-    with rc_context(style | {"font.size": 9, "axes.axisbelow": True}), replacing(path) as partial_path:
+    with rc_context(STYLE), replacing(path) as partial_path:
         figure = Figure(figsize=(PANEL[0] * max(len(panels), 1.3), PANEL[1]), layout="constrained")
         figure.suptitle(f"{table.title} ({', '.join(frame.data.unique())})")
         for draw, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0]):

@@ -6,7 +6,7 @@ from zs6d_bop.detect.guided import GuidedDetector
 from zs6d_bop.geometry.icosphere import Icosphere
 from zs6d_bop.onboard.catalogue import Catalogue
 from zs6d_bop.protocols import ViewSampler
-from zs6d_bop.records import Counts, Detection, Photo
+from zs6d_bop.records import Counts, Detection, ObjectId, Photo
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,12 @@ class SeparateTemplates:
     def prepare(self) -> None:
         self.guided.prepare()
 
+    def onboard(self, name: ObjectId, catalogue: Catalogue) -> None:
+        self.guided.onboard(name, self._own(catalogue))
+
     def __call__(self, photo: Photo, counts: Counts, catalogue: Catalogue) -> list[Detection]:
+        return self.guided(photo, counts, self._own(catalogue))
+
+    def _own(self, catalogue: Catalogue) -> Catalogue:
         parts = catalogue.sources, catalogue.backbone, catalogue.renderer, self.views, catalogue.store
-        return self.guided(photo, counts, catalogue.kept(self, lambda: Catalogue(*parts)))
+        return catalogue.kept(self, lambda: Catalogue(*parts))

@@ -31,7 +31,7 @@ def printed(table: Table, frame: pd.DataFrame, runs: Sequence[tuple[Variant, Out
 def caption(table: Table, frame: pd.DataFrame) -> str:
     """What was measured, on what."""
     parts = {"Data": "data"} | {
-        name.removesuffix("_used").capitalize(): name for name in frame if name.endswith("_used")
+        name.removesuffix("_used").capitalize(): name for name in frame.columns if name.endswith("_used")
     }
     sentences = [f"{name}: {' / '.join(frame[column].unique())}." for name, column in parts.items()]
     if notes := dict.fromkeys(note for notes in frame.notes for note in notes.split("; ") if note):
@@ -68,9 +68,9 @@ def series(table: Table, frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _overall(table: Table, frame: pd.DataFrame) -> list[dict[str, str]]:
-    extras = {
+    extras: dict[str, dict[str, str]] = {
         "time": {"detection_seconds": "detect s", "pose_seconds": "pose s"},
-        "stages": {name: f"{name.removeprefix('stage_')} s" for name in frame if name.startswith("stage_")},
+        "stages": {name: f"{name.removeprefix('stage_')} s" for name in frame.columns if name.startswith("stage_")},
         "onboarding": {"onboarding_seconds": "onboard s", "onboarding_mb": "MB an object"},
         "calibration": {"calibration_error": "calibration error"},
     }

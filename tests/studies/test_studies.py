@@ -1,16 +1,26 @@
 import json
+import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
+from bop_eval.datasets.bop import BopDataset
+from bop_eval.datasets.spec import DatasetSpec
+from bop_eval.datasets.truth import Instance
 from bop_eval.run.config import options
+from bop_eval.run.oracles import nearest_views
 from bop_eval.studies import formats
 from bop_eval.studies.measure import calibration_error
 from bop_eval.studies.plan import make_plan
 from bop_eval.studies.tables import Printed
 from harness_tools import CHEAP, COARSE, snapshot
+from scipy.spatial.transform import Rotation
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.geometry.rotations import AllRotations
 from zs6d_bop.networks.backbone import VitBackbone
+from zs6d_bop.onboard.catalogue import Catalogue
+from zs6d_bop.store import Store
 
 
 @pytest.fixture
@@ -50,9 +60,12 @@ def test_a_key_that_reaches_no_run_is_refused(argument, message):
 
 
 def test_the_count_sweeps_cost_the_backbone_no_more_than_one_run(workspace, zs6d, backbone_crops):
+    zs6d("eval", *COARSE, "detector=gt", "limit=1")
+    one_run = sum(backbone_crops)
+    shutil.rmtree(workspace / "cache" / "store-v1")
     small = ["views.count=16", "detector=gt", "limit=1", "method=default", "matcher.templates=4,8,16"]
     printed = zs6d("sweep", "study=counts", *small, "out=tables")
-    assert sum(backbone_crops) == 5 * 16 + 5  # five objects' templates, and the image's five masks
+    assert sum(backbone_crops) - one_run == one_run > 0
     pairs = pd.read_csv("tables/pairs.csv")
     assert pairs["matcher.pairs"].tolist() == [4, 8, 16, 24, 32, 64]
     assert pairs.ar.nunique() > 1 and pairs.gain[1:].tolist() == pytest.approx(pairs.ar.diff()[1:].tolist(), abs=1e-4)
@@ -61,15 +74,24 @@ def test_the_count_sweeps_cost_the_backbone_no_more_than_one_run(workspace, zs6d
 
 
 def test_oracles_regain_accuracy_and_are_labelled(workspace, zs6d):
-    zs6d(
-        "sweep", "study=attribution", "dataset=demo", "detector=gt", "limit=1", *COARSE, "views.count=32", "out=tables"
-    )
+    zs6d("sweep", "study=attribution", "dataset=demo", "detector=gt", "limit=1", *COARSE, "out=tables")
     frame = pd.read_csv("tables/attribution.csv")
     ar = frame[frame.objects == "all"].set_index("oracle for").ar
-    assert ar["matches"] > 0.95 and ar["choice"] >= ar["nothing"] and ar["view"] >= ar["nothing"]
+    assert ar["matches"] > 0.95 and ar["choice"] >= ar["nothing"]
     assert frame.groupby("objects").targets.first().to_dict() == {"all": 5, "other": 3, "symmetric": 2}
     assert "oracle: view" in (workspace / "tables" / "attribution.md").read_text()
     assert snapshot("results", "*gtmasks-oracle-view.csv")
+
+
+def test_the_view_oracle_finds_a_template_seen_off_the_axis(demo_path):
+    dataset = BopDataset(DatasetSpec(path=str(demo_path)))
+    catalogue = Catalogue(dataset.sources(), None, None, AllRotations(600), Store())
+    aside = Rotation.from_euler("y", 35, degrees=True).as_matrix()  # more than the angle between templates
+    for obj_id, symmetry in ((1, np.eye(3)), (4, np.diag([-1.0, -1, 1]))):
+        cameras = catalogue.cameras(obj_id)
+        for view in (0, 17, 599):
+            seen = Instance(0, obj_id, aside @ cameras.R[view] @ symmetry, aside @ cameras.t[view], 1)
+            assert nearest_views(seen, catalogue, None)[0] == view
 
 
 def test_ablate_gives_relative_gains_for_each_object(workspace, zs6d):

@@ -117,7 +117,9 @@ def _reached(points: np.ndarray, casters: Mesh, direction: np.ndarray, centre: n
     camera = np.array([[focal, 0, SHADOW_SIZE / 2], [0, focal, SHADOW_SIZE / 2], [0, 0, 1]])
     nearest, _ = rasterise(to_pixels(casters.vertices, R, t, camera), casters.faces, SHADOW_SIZE, SHADOW_SIZE)
     x, y, z = cv2.split(cv2.transform(points, camera @ np.c_[R, t]))
-    return z <= cv2.remap(nearest, x / z, y / z, cv2.INTER_NEAREST, borderValue=(2 * LIGHT_DISTANCE,))
+    return z <= cv2.remap(
+        nearest, cv2.divide(x, z), cv2.divide(y, z), cv2.INTER_NEAREST, borderValue=(2 * LIGHT_DISTANCE,)
+    )
 
 
 def _wood(points: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -65,7 +65,7 @@ def box(x: float, y: float, z: float) -> Mesh:
     return Mesh(vertices, (np.arange(0, 24, 4)[:, None] + [0, 1, 2, 0, 2, 3]).reshape(-1, 3).astype(np.int32))
 
 
-def moved(mesh: Mesh, shift: ArrayLike = (0, 0, 0), degrees: ArrayLike = (0, 0, 0)) -> Mesh:
+def moved(mesh: Mesh, shift: Sequence[float] = (0, 0, 0), degrees: Sequence[float] = (0, 0, 0)) -> Mesh:
     """Turned about x, y and z in that order, then shifted."""
     return replace(mesh, vertices=Rotation.from_euler("xyz", degrees, degrees=True).apply(mesh.vertices) + shift)
 

@@ -53,7 +53,7 @@ def _write_image(folder: Path, im_id: int, objects: dict[int, Thing]) -> dict[st
     Image.fromarray((layers["depth"] / DEPTH_SCALE).round().astype(np.uint16)).save(
         folder / "depth" / f"{im_id:06d}.png"
     )
-    entries = defaultdict(list)
+    entries: dict[str, list[Any]] = defaultdict(list)
     for gt_id, one in enumerate(scene.placed):  # the clutter comes last
         if obj_id := ids.get(id(one.thing)):
             whole, visible = draw_surface(one.thing.mesh, one.R, one.t, K, HEIGHT, WIDTH).mask, layers["owner"] == gt_id
