@@ -48,7 +48,8 @@ class ClsDescriber:
 
     @property
     def backbone(self) -> VitBackbone:
-        return VitBackbone(self.weights, device=self.device, precision=self.precision)
+        # All blocks run whatever the layer. Naming one keeps its default out of the cache keys.
+        return VitBackbone(self.weights, 0, "token", device=self.device, precision=self.precision)
 
     @property
     def identity(self) -> str:

@@ -81,7 +81,7 @@ class CnosDetector:
         self, masks: list[np.ndarray], descriptors: np.ndarray, templates: dict[ObjectId, np.ndarray]
     ) -> list[Detection]:
         """The detections among the proposals, best first."""
-        from torchvision.ops import batched_nms
+        from torchvision.ops import batched_nms  # type: ignore[import-untyped]
 
         cosines = (np.sort(descriptors @ views.T, axis=1) for views in templates.values())
         scores = np.stack([ranked[:, -self.top_templates :].mean(1) for ranked in cosines], 1)

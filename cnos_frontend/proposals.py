@@ -65,7 +65,7 @@ class SamProposals:
 
     def _large_enough(self, mask: np.ndarray) -> bool:
         _, _, width, height = bounding_box(mask)
-        return width * height > self.least_box * mask.size and np.count_nonzero(mask) > self.least_mask * mask.size
+        return width * height > self.least_box * mask.size and float(mask.mean()) > self.least_mask
 
 
 def _resized(mask: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -6,11 +6,12 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
-from zs6d_bop.coarse.paper_features import log_bin
+from zs6d_bop.coarse.paper_features import GlobalDescriber, log_bin
 from zs6d_bop.coarse.paper_matcher import Square
 from zs6d_bop.coarse.paper_pairs import cluster_leaders, mutual_neighbours
 from zs6d_bop.coarse.paper_pnp import OpenCvSolver
 from zs6d_bop.geometry.camera import project
+from zs6d_bop.networks.vit import Facets
 from zs6d_bop.records import Matches
 
 K = np.array([[600.0, 0, 320], [0, 600, 240], [0, 0, 1]])
@@ -76,3 +77,17 @@ def test_pnp_recovers_a_pose_among_outliers(seed):
 def test_pnp_invents_no_pose_from_one_point(count):
     pixels = np.random.default_rng(0).uniform(0, 400, (count, 2))
     assert OpenCvSolver()(Matches(0, pixels, np.ones((count, 3)), 1.0), K, 0) is None
+
+
+def test_a_sketch_keeps_the_cosines_of_the_joined_tokens():
+    torch.manual_seed(0)
+    tokens = torch.randn(200, 384)
+    moved = [torch.cat([tokens[:still], tokens[still:].roll(1, 0)]) for still in (200, 150, 50, 0)]
+    blocks = [Facets(*[torch.stack(moved)] * 4)]
+    sketches, joined, means = (
+        GlobalDescriber(0, "key", way).pool(blocks).astype(float) for way in ("sketch", "flat", "mean")
+    )
+    assert sketches.shape == (4, 384)
+    assert joined @ joined[0] == pytest.approx([1, 0.75, 0.25, 0], abs=0.02)
+    assert sketches @ sketches[0] == pytest.approx(joined @ joined[0], abs=3 / 384**0.5)
+    assert means @ means[0] == pytest.approx(1, abs=0.01)

@@ -25,7 +25,8 @@ def overlapping(backbone: Backbone) -> VitBackbone:
     """The backbone with the paper's stride of half a patch, unless it names its own."""
     if not isinstance(backbone, VitBackbone):
         raise InputError("the paper's matcher reads a ViT's inner layers, so its backbone must be a VitBackbone")
-    return replace(backbone, stride=backbone.stride or backbone.patch_size // 2)
+    # The matcher picks its own layers and facet, so the backbone's are pinned and never change a cache key.
+    return replace(backbone, stride=backbone.stride or backbone.patch_size // 2, layer=9, facet="token")
 
 
 def activations(images: np.ndarray, backbone: VitBackbone, last_layer: int) -> list[Facets]:
@@ -74,7 +75,7 @@ class GlobalDescriber:
 @lru_cache(1)
 def _signs(shape: torch.Size, device: torch.device) -> Tensor:
     # Stored templates depend on these, and numpy promises never to change this generator's stream.
-    return torch.from_numpy(np.random.RandomState(0).choice(np.float32([-1, 1]), tuple(shape))).to(device)
+    return torch.from_numpy(np.random.RandomState(0).choice([-1, 1], tuple(shape))).to(device, torch.float32)
 
 
 def local_features(blocks: list[Facets], layer: int, facet: str, backbone: VitBackbone) -> Arrays:
