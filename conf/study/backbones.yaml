@@ -9,7 +9,7 @@ tables:
   layers:
     title: AR by layer, counted from 0
     axes:
-      backbone.layer: [5, 7, 9, 11]
+      backbone.layer: [4, 6, 8, 10]
   facets:
     title: AR by facet
     axes:

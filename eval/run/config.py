@@ -74,6 +74,8 @@ def read_config(overrides: Sequence[str]) -> Config:
     changes = split_overrides(overrides)
     if "dataset.path" in changes:
         changes.setdefault("dataset", "folder")
+    if "detector.path" in changes and f"detector.{TARGET}" not in changes:
+        changes.setdefault("detector", "file")
     choices, preset = _compose({group: changes[group] for group in GROUPS if group in changes})
     restored = [key for key in settings_of(Method) if key not in GROUPS and changes.get(key) == "default"]
     given = _nested({key: value for key, value in changes.items() if key not in (*GROUPS, *restored)})

@@ -55,6 +55,11 @@ def test_paths_stay_as_typed(text):
     assert (config.settings().out, config.settings().dataset.path) == (Path(text), text)
 
 
+def test_a_path_alone_chooses_its_group():
+    choices = read_config(["method=paper", "dataset.path=set", "detector.path=masks.json"]).choices
+    assert (choices["dataset"], choices["detector"]) == ("folder", "file")
+
+
 def test_hydras_own_spellings_work():
     config = read_config(["out='a,b'", "+limit=3", "~refiner"])
     assert (config.settings().out, config.settings().limit, config.method().refiner) == (Path("a,b"), 3, None)

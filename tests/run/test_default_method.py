@@ -9,7 +9,7 @@ import pytest
 from bop_eval.cli.main import main
 from bop_eval.run.folder import RunFolder
 from bop_eval.scoring.results import read_results
-from harness_tools import ZS6D, only_csv, poses_in, scores_in, snapshot
+from harness_tools import COARSE, ZS6D, only_csv, poses_in, scores_in, snapshot
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +75,11 @@ def test_a_killed_run_resumes_and_gives_the_same_poses(plain_run, arguments, wor
     zs6d(*arguments, "out=run", "report=false")
     assert finished.items() < snapshot(images, "*.npz").items()
     assert poses_in("run") == poses_in(plain_run)
+
+
+def test_a_run_after_onboard_makes_no_templates(workspace, zs6d):
+    keys = [*COARSE, "detector=gt", "limit=1", "views.count=4"]
+    assert "Onboarded 5 objects" in zs6d("onboard", *keys)
+    templates = snapshot(workspace / "cache" / "store-v1" / "templates", "*.npz")
+    zs6d("eval", *keys)
+    assert templates and snapshot(workspace / "cache" / "store-v1" / "templates", "*.npz") == templates
