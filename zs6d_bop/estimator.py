@@ -22,12 +22,11 @@ from .onboard.catalogue import ObjectSource
 from .pipeline import Pipeline
 from .records import Counts, Detection, ObjectId, Photo, Pose
 from .render.overlay import draw_poses
-from .store import Store
+from .store import OBJECT_KINDS, Store
 
 LONGEST_SIDE = 1280  # pixels; a larger photo is shrunk to this
 OVERLAY_SIDE = 2048
 MOST_INSTANCES = 100
-STORED = frozenset({"meshes", "symmetries", "views", "templates"})  # nothing that comes from a photo
 
 Masks = Picture | Sequence[Picture]
 
@@ -46,7 +45,7 @@ class Estimator:
         self.longest_side = longest_side
         self.meshes = {name: selected(mesh, np.arange(len(mesh.faces))) for name, mesh in meshes.items()}
         sources = {name: ObjectSource(partial(_centred, mesh)) for name, mesh in self.meshes.items()}
-        self.pipeline = Pipeline(sources, method or Method(), Store(kinds=STORED))
+        self.pipeline = Pipeline(sources, method or Method(), Store(kinds=OBJECT_KINDS))
 
     @classmethod
     def from_meshes(

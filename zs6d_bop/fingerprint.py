@@ -39,4 +39,6 @@ def _chunks(part: Any) -> Iterator[bytes]:
         settings = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
         yield from _chunks((type(part).__qualname__, getattr(part, "VERSION", 0), settings))
     else:
-        raise TypeError(f"{type(part).__qualname__} cannot enter a cache key: make it a dataclass or give it `identity`")
+        raise TypeError(
+            f"{type(part).__qualname__} cannot enter a cache key: make it a dataclass or give it `identity`"
+        )

@@ -45,6 +45,13 @@ class Backbone(Protocol):
     @property
     def target(self) -> "torch.device": ...
 
+    @property
+    def dtype(self) -> "torch.dtype":
+        """The precision in which its device multiplies fastest."""
+
+    def at(self, layer: int, facet: str) -> "Backbone":
+        """The same network, read at another block; negative ones count from the last."""
+
     def patches(self, images: np.ndarray, wanted: np.ndarray | None = None) -> "torch.Tensor":
         """(N, H, W, 3) uint8 to (N, rows, columns, C). Given `wanted` (N, rows, columns), others may be left zero."""
 

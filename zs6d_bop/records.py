@@ -62,6 +62,7 @@ class Detection:
     object: ObjectId
     mask: np.ndarray  # (H, W) bool
     score: float
+    exact: bool = False  # the mask is right to the pixel, so it outranks the photo's edges and is never redrawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,14 @@ class Pose:
     confidence: float
     mask: np.ndarray | None = field(default=None, repr=False)  # (H, W) bool, what the pose was fitted to
     matches: Matches | None = field(default=None, repr=False)  # what it started from
+    exact_mask: bool = field(default=False, repr=False)  # as `Detection.exact`
+    cues: Mapping[str, float] = field(default_factory=dict, repr=False)  # what its confidence rests on
+
+    @property
+    def region(self) -> np.ndarray:
+        """The mask, for the stages, whose poses always have one."""
+        assert self.mask is not None
+        return self.mask
 
 
 @dataclass(frozen=True, eq=False)

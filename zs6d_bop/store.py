@@ -16,6 +16,7 @@ from .records import Arrays
 from .stopwatch import Stopwatch
 
 FORMAT = 1
+OBJECT_KINDS = frozenset({"meshes", "symmetries", "views", "templates"})  # nothing that comes from a photo
 _SECONDS = "_seconds"
 
 log = logging.getLogger(__name__)

@@ -38,6 +38,8 @@ class Experiment:
         self.dataset.require_inputs(self.targets)
         self.truth = GroundTruth(self.dataset)
         self.store = MeteredStore()
+        if method.verifier:  # its crops depend on every setting, so their megabytes an image would never be read again
+            self.store.passing = frozenset({"queries"})
         estimator = self.settings.estimator
         self.plugin = None if estimator is None else PluginEstimator(estimator, self.truth, self.targets)
         self.oracle = Oracle(self.settings.oracle, self.truth, self.targets) if self.settings.oracle else None
@@ -95,7 +97,8 @@ class Experiment:
         if self.recorded is not None:
             seconds = self.recorded[image][0].time if self.recorded[image] else UNKNOWN_TIME
             stages = {"detect": seconds} if seconds >= 0 else {}
-            return ImageResult([found.decoded() for found in self.recorded[image]], results.NOTHING, seconds, 0, stages)
+            decoded = [replace(found.decoded(), exact=self.true_masks) for found in self.recorded[image]]
+            return ImageResult(decoded, results.NOTHING, seconds, 0, stages)
         if self.method.detector is None:
             return ImageResult([], results.NOTHING, 0, 0, {})
 
@@ -135,7 +138,7 @@ class Experiment:
         return cameras.R[view], cameras.t[view]
 
     def result_key(self, image: ImageId) -> str:
-        estimator = self.plugin.key(image) if self.plugin else (self.method, getattr(Pipeline, "VERSION", 0))
+        estimator = self.plugin.key(image) if self.plugin else (self.method, Pipeline.VERSION)
         truth = self.oracle and self.oracle.key(image)
         return fingerprint(self._detections_key(image), estimator, truth)
 
@@ -143,7 +146,7 @@ class Experiment:
         inputs = (digest(self.dataset.photo_path(image)), self.dataset.K(image), self.targets[image], self._objects_key)
         method = self.method
         stages = method.detector and (method.detector, method.backbone, method.renderer, method.views)
-        recorded = None if self.recorded is None else repr(self.recorded[image])
+        recorded = None if self.recorded is None else (repr(self.recorded[image]), self.true_masks)
         return fingerprint(results.VERSION, inputs, stages, recorded)
 
     @cached_property

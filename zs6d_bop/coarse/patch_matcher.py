@@ -18,7 +18,7 @@ from ..onboard.templates import Templates
 from ..protocols import Backbone
 from ..records import Arrays, Matches, ObjectId, Photo
 
-SHORTLIST = 24  # views that the index passes on to the exact comparison
+SHORTLIST = 32  # views that the index passes on to the exact comparison
 WORDS_PER_PATCH = 3
 SOFTNESS = 0.05  # of the blend that places a match between template patches, in cosine
 CROPS_PER_BATCH = 32
@@ -33,9 +33,9 @@ class Query:
 
 @dataclass(frozen=True)
 class PatchMatcher:
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
 
-    top_views: int = 5  # retrieved for each mask
+    top_views: int = 12  # retrieved for each mask; the verifier tries the later ones only when in doubt
     templates: int | None = None  # use only the first so many views
     pairs: int | None = None  # use only the best so many matches
     describer: PatchDescriber = field(default_factory=PatchDescriber)
@@ -75,11 +75,15 @@ class PatchMatcher:
         return list(zip(shortlist[best.indices].tolist(), best.values.tolist()))
 
     @torch.inference_mode()
-    def match(self, query: Query, name: ObjectId, views: list[tuple[int, float]], catalogue: Catalogue) -> list[Matches]:
+    def match(
+        self, query: Query, name: ObjectId, views: list[tuple[int, float]], catalogue: Catalogue
+    ) -> list[Matches]:
         templates = self.onboard(name, catalogue)
         chosen = torch.tensor([view for view, _ in views], device=query.features.device)
         rows = templates.rows[chosen]
         similarity = templates.similarities(templates.whiten(query.features), chosen)  # (views, n, patches)
+        # A template patch that many query patches like says little about any of them.
+        similarity -= similarity.topk(min(5, len(query.cells)), dim=1).values.mean(1, keepdim=True) / 2
         similarity[:, :, 1:] -= 2.0 * (rows[:, None, 1:] == rows[:, None, :-1])  # padding
         best, there = similarity.max(2)
         back = similarity.max(1).indices.gather(1, there)
@@ -103,7 +107,7 @@ class PatchMatcher:
 
 def _describe(photo: Photo, masks: Sequence[np.ndarray], backbone: Backbone) -> Arrays:
     windows = [Window.around_mask(mask, photo.K, TEMPLATE_SIZE, TEMPLATE_FILL) for mask in masks]
-    covers = np.stack([w.crop(mask.view(np.uint8) * np.uint8(255), photo.K) for w, mask in zip(windows, masks)])
+    covers = np.stack([w.cover(mask, photo.K) for w, mask in zip(windows, masks)])
     crops = np.stack([window.crop(photo.rgb, photo.K, cv2.INTER_CUBIC) for window in windows])
     inside = covers[..., None] > 127
     wanted = covered(patch_means(inside, backbone)[..., 0])

@@ -14,8 +14,8 @@ from ..records import Matches
 class PoseLibSolver:
     VERSION: ClassVar[int] = 1
 
-    tolerance: float = 0.055  # an inlier's reprojection error, as a share of the matches' extent
-    iterations: int = 200
+    tolerance: float = 0.08  # an inlier's reprojection error, as a share of the matches' extent
+    iterations: int = 100  # of RANSAC, at most
 
     def __call__(self, matches: Matches, K: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray, float] | None:
         if len(matches.pixels) < 4:
@@ -23,7 +23,7 @@ class PoseLibSolver:
         plane = rays(matches.pixels, K)[:, :2]
         plane_camera = {"model": "PINHOLE", "width": 0, "height": 0, "params": [1, 1, 0, 0]}
         error = self.tolerance * float(np.ptp(plane, axis=0).max())
-        ransac = {"max_reproj_error": error, "min_iterations": 30, "max_iterations": self.iterations, "seed": seed}
+        ransac = {"max_reproj_error": error, "min_iterations": 20, "max_iterations": self.iterations, "seed": seed}
         centre = matches.points.mean(0)
         pose, found = poselib.estimate_absolute_pose(
             plane, matches.points - centre, plane_camera, ransac, {"loss_scale": error / 2, "max_iterations": 10}

@@ -1,6 +1,7 @@
-"""Where in the photo each object's patches are seen."""
+"""Where in the photo an object's patches are seen."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -9,9 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..colour import lab
-from ..onboard.templates import Templates
+from ..errors import InputError
+from ..onboard.catalogue import Catalogue
+from ..onboard.looks import LookDescriber
 from ..protocols import Backbone
-from ..records import Photo
+from ..records import ObjectId, Photo
 
 TILE_PATCHES = 32  # along a tile's side, at most: attention over the whole photo would cost three times as much
 
@@ -25,32 +28,68 @@ class PhotoPatches:
     colours: Tensor  # (rows, columns, 3) Lab
 
 
-def photo_patches(photo: Photo, backbone: Backbone, across: int) -> PhotoPatches:
-    """With about `across` patches along the longer side."""
+@dataclass(frozen=True)
+class Heat:
+    VERSION: ClassVar[int] = 1
 
-    def compute() -> PhotoPatches:
-        size = np.array(photo.rgb.shape[1::-1])
-        wanted = size * across / size.max()
-        tiles = np.ceil(wanted / TILE_PATCHES).astype(int)
-        per_tile = np.maximum(np.round(wanted / tiles), 1).astype(int)
-        tile_pixels = (per_tile - 1) * backbone.step + backbone.patch_size
-        enlarging = tiles[0] * tile_pixels[0] > size[0]
-        interpolation = cv2.INTER_CUBIC if enlarging else cv2.INTER_AREA
-        resized = cv2.resize(photo.rgb, tuple(tiles * tile_pixels), interpolation=interpolation)
-        cut = np.stack([tile for band in np.vsplit(resized, tiles[1]) for tile in np.hsplit(band, tiles[0])])
-        features = backbone.patches(cut).unflatten(0, (tiles[1], tiles[0])).transpose(1, 2).flatten(2, 3).flatten(0, 1)
-        colours = lab(cv2.resize(photo.rgb, tuple(tiles * per_tile), interpolation=cv2.INTER_AREA) / 255)
-        mean = features.mean((0, 1))
-        return PhotoPatches(functional.normalize(features - mean, dim=-1), mean, torch.from_numpy(colours).to(mean))
+    layer: int = -1  # the backbone's block; the last ones know best what a patch shows, and least where
+    facet: str = "value"  # query, key, value or token
+    patches_across: int = 80  # along the photo's longer side
+    colour_weight: float = 1.2  # of the colour distance; colourless meshes have none
 
-    return photo.shared(("patches", backbone, across), compute)
+    def __post_init__(self) -> None:
+        if not 16 <= self.patches_across <= 256:
+            raise InputError(f"heat.patches_across must be from 16 to 256, not {self.patches_across}")
+
+    def onboard(self, name: ObjectId, catalogue: Catalogue) -> tuple[Tensor, Tensor]:
+        """The features and colours of the object's looks."""
+        backbone = catalogue.backbone.at(self.layer, self.facet)
+
+        def load() -> tuple[Tensor, Tensor]:
+            looks = catalogue.templates(name, LookDescriber(), backbone=backbone)
+            features, colours = (torch.from_numpy(looks[key]).to(backbone.target) for key in ("features", "colours"))
+            return features.float(), colours
+
+        return catalogue.kept(("looks", name, backbone), load)
+
+    def __call__(self, photo: Photo, name: ObjectId, catalogue: Catalogue) -> np.ndarray:
+        """(rows, columns): each patch's best cosine with the object's looks, less a colour distance."""
+
+        @torch.inference_mode()
+        def compute() -> np.ndarray:
+            features, colours = self.onboard(name, catalogue)
+            backbone = catalogue.backbone.at(self.layer, self.facet)
+            across = self.patches_across
+            patches = photo.shared(("patches", backbone, across), lambda: _photo_patches(photo, backbone, across))
+            looks = functional.normalize(features - patches.mean, dim=1)
+            similarity = (patches.features.flatten(0, 1) @ looks.to(patches.features).T).float()
+            # A look that resembles much of the photo, such as a plain corner, says little.
+            similarity -= similarity[::7].std(0, correction=0)
+            if catalogue.mesh(name).coloured:
+                apart = torch.cdist(steady_colours(patches.colours.flatten(0, 1)), steady_colours(colours))
+                similarity.sub_(apart, alpha=self.colour_weight)
+            return similarity.amax(1).view(patches.features.shape[:2]).cpu().numpy()
+
+        return photo.shared((self, name, catalogue), compute)
 
 
-@torch.inference_mode()
-def likeness(patches: PhotoPatches, templates: Templates, colour_weight: float) -> np.ndarray:
-    """(rows, columns): each patch's best cosine with the object's typical patches, less a colour distance."""
-    similarity = patches.features.flatten(0, 1) @ functional.normalize(templates.looks - patches.mean, dim=1).T
-    if colour_weight:
-        scale = patches.mean.new_tensor([0.3, 1, 1]) * colour_weight / 100  # lighting changes L the most
-        similarity -= torch.cdist(patches.colours.flatten(0, 1) * scale, templates.look_colours * scale)
-    return similarity.amax(1).view(patches.features.shape[:2]).cpu().numpy()
+def steady_colours(colours: Tensor) -> Tensor:
+    """(..., 3) Lab to a space in which shade and exposure move a colour little. Red and blue lie about 0.6 apart."""
+    lightness, chroma = colours[..., :1], colours[..., 1:]
+    return torch.cat([lightness / 400, 0.6 * chroma / (20 + lightness + chroma.norm(dim=-1, keepdim=True) / 2)], -1)
+
+
+def _photo_patches(photo: Photo, backbone: Backbone, across: int) -> PhotoPatches:
+    size = np.array(photo.rgb.shape[1::-1])
+    wanted = size * across / size.max()
+    tiles = np.ceil(wanted / TILE_PATCHES).astype(int)
+    per_tile = np.maximum(np.round(wanted / tiles), 1).astype(int)
+    tile_pixels = (per_tile - 1) * backbone.step + backbone.patch_size
+    interpolation = cv2.INTER_CUBIC if tiles[0] * tile_pixels[0] > size[0] else cv2.INTER_AREA
+    resized = cv2.resize(photo.rgb, tuple(tiles * tile_pixels), interpolation=interpolation)
+    cut = np.stack([tile for band in np.vsplit(resized, tiles[1]) for tile in np.hsplit(band, tiles[0])])
+    features = backbone.patches(cut).unflatten(0, (tiles[1], tiles[0])).transpose(1, 2).flatten(2, 3).flatten(0, 1)
+    colours = lab(cv2.resize(photo.rgb, tuple(tiles * per_tile), interpolation=cv2.INTER_AREA) / 255)
+    mean = features.mean((0, 1))
+    centred = functional.normalize(features - mean, dim=-1).to(backbone.dtype)
+    return PhotoPatches(centred, mean, torch.from_numpy(colours).to(mean))

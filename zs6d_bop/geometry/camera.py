@@ -61,6 +61,10 @@ class Window:
         """The homography from this window's pixels to the photo's."""
         return photo_K @ self.turn.T @ np.linalg.inv(self.K)
 
+    def cover(self, mask: np.ndarray, photo_K: np.ndarray) -> np.ndarray:
+        """(size, size) uint8: how much of each pixel the mask holds, up to 255."""
+        return self.crop(mask.view(np.uint8) * np.uint8(255), photo_K)
+
     def crop(self, image: np.ndarray, photo_K: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
         """(size, size, ...) of the photo or of a map over it, 0 beyond its edges."""
         oversampling = int(np.clip(np.ceil(photo_K[0, 0] / self.K[0, 0] - 0.25), 1, 8))  # a warp alone would alias

@@ -1,6 +1,6 @@
 """Patch features from a vision transformer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import ClassVar
 
@@ -9,7 +9,7 @@ import torch
 
 from ..errors import InputError
 from ..fingerprint import fingerprint
-from .runtime import choose_device, normalise, runtime_identity
+from .runtime import choose_device, choose_dtype, normalise, runtime_identity
 from .vit import VisionTransformer, load_vit
 
 FACETS = ("query", "key", "value", "token")
@@ -22,7 +22,7 @@ class VitBackbone:
     VERSION: ClassVar[int] = 1
 
     weights: str = "facebook/dinov2-with-registers-small"  # a Hugging Face model, or a local folder with one
-    layer: int = 9  # the block that gives patch features, counted from 0
+    layer: int = 8  # the block that gives patch features, counted from 0
     facet: str = "token"
     stride: int | None = None  # pixels; None is the patch size
     device: str = "auto"
@@ -48,6 +48,15 @@ class VitBackbone:
     @property
     def target(self) -> torch.device:
         return choose_device(self.device)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return choose_dtype(self.precision, self.device)
+
+    def at(self, layer: int, facet: str) -> "VitBackbone":
+        other = replace(self, layer=layer + self.network.depth if layer < 0 else layer, facet=facet)
+        other.prepare()
+        return other
 
     def prepare(self) -> None:
         if self.facet not in FACETS:

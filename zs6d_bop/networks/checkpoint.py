@@ -14,6 +14,8 @@ from torch.nn import functional
 from ..errors import InputError
 from .runtime import weight_file, weights_folder
 
+SCORES_PER_PIECE = 2**21
+
 
 @contextmanager
 def checkpoint(weights: str, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, Tensor]]]:
@@ -48,5 +50,10 @@ class Layers:
 
 def attention(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
     """On (N, tokens, C) with the heads joined."""
-    per_head = (facet.unflatten(-1, (heads, -1)).transpose(1, 2) for facet in (query, key, value))
-    return functional.scaled_dot_product_attention(*per_head).transpose(1, 2).flatten(2)
+    query, key, value = (facet.unflatten(-1, (heads, -1)).transpose(1, 2) for facet in (query, key, value))
+    if query.is_cpu and query.dtype == torch.bfloat16:
+        # The CPU's fused kernel makes little use of bfloat16. Plain products, in pieces that fit the cache, take half.
+        key, value = key.contiguous().mT, value.contiguous()
+        pieces = (query * query.shape[-1] ** -0.5).split(max(SCORES_PER_PIECE // key[..., 0, :].numel(), 64), 2)
+        return torch.cat([((piece @ key).softmax(-1) @ value).transpose(1, 2) for piece in pieces], 1).flatten(2)
+    return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)

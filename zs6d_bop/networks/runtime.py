@@ -30,7 +30,7 @@ def choose_dtype(precision: str, device: str) -> torch.dtype:
     """`auto` is half precision wherever the hardware has it. Emulated, it would be slower than float32."""
     if precision == "auto":
         if choose_device(device).type == "cuda":
-            return torch.float16
+            return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
     if precision not in PRECISIONS:
         raise InputError(f"precision must be auto, {', '.join(PRECISIONS)}, not {precision!r}")

@@ -71,7 +71,9 @@ class Sam2Encoder:
         attended = attention(query.flatten(1, 2), key.flatten(1, 2), value.flatten(1, 2), heads).view(query.shape)
         if window:
             side = query.shape[1]
-            attended = attended.unflatten(0, (rows, columns)).transpose(1, 2).reshape(1, rows * side, columns * side, -1)
+            attended = (
+                attended.unflatten(0, (rows, columns)).transpose(1, 2).reshape(1, rows * side, columns * side, -1)
+            )
         x = layers.linear(name + "attn.proj", attended[:, : x.shape[1], : x.shape[2]].contiguous()).add_(x)
         hidden = layers.linear(name + "mlp.proj_in", layers.norm(name + "layer_norm2", x, EPSILON))
         return layers.linear(name + "mlp.proj_out", functional.gelu(hidden)).add_(x)

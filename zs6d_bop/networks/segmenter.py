@@ -17,7 +17,7 @@ from .sam2_decoder import BOX_END, BOX_START, INSIDE, Sam2Decoder
 from .sam2_encoder import ImageEmbedding, Sam2Encoder
 
 CONTEXT_TOKENS = 4  # kept around a box when only that part of the picture is decoded
-NEAR_TOKENS = 13  # decoded to each side of a point, before the whole picture is
+NEAR_TOKENS = 11  # decoded to each side of a point, before the whole picture is
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ class Sam2Segmenter:
         def encode() -> ImageEmbedding:
             height, width = photo.rgb.shape[:2]
             shape = [max(round(side * self.size / max(height, width) / 32), 1) * 32 for side in (width, height)]
-            resized = cv2.resize(photo.rgb, shape, interpolation=cv2.INTER_CUBIC if shape[0] > width else cv2.INTER_AREA)
+            resized = cv2.resize(
+                photo.rgb, shape, interpolation=cv2.INTER_CUBIC if shape[0] > width else cv2.INTER_AREA
+            )
             encoder, _ = _load(self.weights, self.device, self.precision)
             return encoder(normalise(resized[None], choose_device(self.device)))
 
@@ -86,11 +88,23 @@ class Sam2Segmenter:
         masks, cut = [], []
         for cells in logits.cpu().numpy():
             part = cv2.warpAffine(cells, to_cells, tuple(high - low), flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
+            part = _without_specks(part)
             masks.append(np.zeros(photo.rgb.shape[:2], bool))
             masks[-1][low[1] : high[1], low[0] : high[0]] = part
             edges = np.array([part[:, 0].sum(), part[0].sum(), part[:, -1].sum(), part[-1].sum()])
             cut.append(bool(edges[np.concatenate([start > 0, stop < grid])].sum() > 4))
         return masks, cut
+
+
+def _without_specks(mask: np.ndarray) -> np.ndarray:
+    """Stray islands would widen the crop around a mask, and pinholes would be taken for edges."""
+    for value, share in ((True, 0.04), (False, 0.015)):
+        _, labels, stats, _ = cv2.connectedComponentsWithStats((mask == value).view(np.uint8))
+        small = stats[:, cv2.CC_STAT_AREA] < share * np.count_nonzero(mask)
+        small[0] = False
+        if small.any():
+            mask = mask ^ small[labels]
+    return mask
 
 
 @cache

@@ -1,13 +1,14 @@
 """The objects that an estimator knows. Each is loaded and onboarded when it is first needed."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ..errors import InputError
 from ..fingerprint import fingerprint
+from ..geometry import simplify
 from ..geometry.camera import framing_intrinsics
 from ..geometry.mesh import Mesh
 from ..geometry.symmetry import Symmetries
@@ -21,6 +22,8 @@ TEMPLATE_SIZE = 224  # pixels
 TEMPLATE_FILL = 0.9  # share of the picture that the object's box spans
 TEMPLATE_DISTANCE = 5.0  # diameters: a usual amount of perspective
 VIEWS_PER_BATCH = 32
+MOST_FACES = 100_000  # finer detail than this does not show in a template
+SKETCH_FACES = 6000
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,13 @@ class Catalogue:
         sampler: ViewSampler,
         store: Store,
     ) -> None:
-        self.sources, self.backbone, self.renderer, self.sampler, self.store = sources, backbone, renderer, sampler, store
+        self.sources, self.backbone, self.renderer, self.sampler, self.store = (
+            sources,
+            backbone,
+            renderer,
+            sampler,
+            store,
+        )
         self.progress: Callable[[ObjectId, int, int], None] = no_progress  # told of the views done while onboarding
         self._kept: dict[Hashable, Any] = {}
 
@@ -56,15 +65,32 @@ class Catalogue:
     def mesh(self, name: ObjectId) -> Mesh:
         if name not in self.sources:
             raise InputError(f"there is no mesh for object {name!r}; there are {', '.join(map(repr, self.sources))}")
-        return self.kept(("mesh", name), self.sources[name].load_mesh)
+        return self.kept(("mesh", name), lambda: self._simplified(self.sources[name].load_mesh(), MOST_FACES))
+
+    def sketch(self, name: ObjectId) -> Mesh:
+        """The mesh with few enough faces to be redrawn at every step of a refinement."""
+        return self.kept(("sketch", name), lambda: self._simplified(self.mesh(name), SKETCH_FACES))
+
+    def _simplified(self, mesh: Mesh, most_faces: int) -> Mesh:
+        if len(mesh.faces) <= most_faces:
+            return mesh
+
+        def compute() -> Arrays:
+            smaller = simplify.simplified(mesh, most_faces)
+            parts = {part.name: getattr(smaller, part.name) for part in fields(Mesh) if part.name != "texture"}
+            return {name: array for name, array in parts.items() if array is not None}
+
+        key = fingerprint(mesh, most_faces, simplify.VERSION)
+        return Mesh(**self.store.fetch("meshes", key, compute), texture=mesh.texture)
 
     def symmetries(self, name: ObjectId) -> Symmetries:
         def find() -> Symmetries:
             from ..geometry.symmetry_search import VERSION, find_symmetries
 
-            mesh = self.mesh(name)
-            key = fingerprint(mesh, VERSION)
-            return Symmetries(**self.store.fetch("symmetries", key, lambda: vars(find_symmetries(mesh))))
+            def search() -> Arrays:  # on the mesh as it came, since simplifying would blur small differences
+                return vars(find_symmetries(self.sources[name].load_mesh()))
+
+            return Symmetries(**self.store.fetch("symmetries", fingerprint(self.mesh(name), VERSION), search))
 
         return self.sources[name].symmetries or self.kept(("symmetries", name), find)
 
@@ -103,10 +129,12 @@ class Catalogue:
 
         def batches() -> Iterator[Views]:
             total = len(self.cameras(name, sampler))
-            for start in range(0, total, VIEWS_PER_BATCH):
-                self.progress(name, start, total)
-                yield self.views(name, slice(start, start + VIEWS_PER_BATCH), sampler)
-            self.progress(name, total, total)
+            try:
+                for start in range(0, total, VIEWS_PER_BATCH):
+                    self.progress(name, start, total)
+                    yield self.views(name, slice(start, start + VIEWS_PER_BATCH), sampler)
+            finally:  # also when the describer wants only the first few
+                self.progress(name, total, total)
 
         key = self.templates_key(name, describer, sampler, backbone)
         return self.store.fetch("templates", key, lambda: describer.describe(batches(), backbone or self.backbone))
@@ -115,5 +143,7 @@ class Catalogue:
 def template_cameras(mesh: Mesh, rotations: np.ndarray) -> Cameras:
     """Cameras aimed at the mesh's centre, each zoomed as a crop around a detection is."""
     t = np.array([0, 0, TEMPLATE_DISTANCE * mesh.diameter]) - rotations @ mesh.centre
-    K = [framing_intrinsics(mesh.extremes @ R.T + shift, TEMPLATE_SIZE, TEMPLATE_FILL) for R, shift in zip(rotations, t)]
+    K = [
+        framing_intrinsics(mesh.extremes @ R.T + shift, TEMPLATE_SIZE, TEMPLATE_FILL) for R, shift in zip(rotations, t)
+    ]
     return Cameras(rotations, t, np.stack(K), TEMPLATE_SIZE)

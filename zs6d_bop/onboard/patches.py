@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..colour import lab
 from ..protocols import Backbone
 from ..records import Arrays, Views
+from .clusters import cluster
 
 LEAST_COVER = 0.25  # share of a patch that must show the object
 FITTED_VIEWS = 128  # the first views fix the whitening and the words, whatever their number
+WHITENING = 0.25  # half-way: full whitening (0.5) lifts the weak axes, where renders and photos differ most
 LEVELS = 127  # descriptors are stored as int8
 
 
@@ -35,37 +36,33 @@ def whiten(features: Tensor, mean: Tensor, basis: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class PatchDescriber:
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
 
     dimensions: int = 128  # kept by PCA
     words: int = 1024  # in the index that shortlists views
-    looks: int = 512  # typical patches, which the guided detector searches the photo for
 
     @torch.inference_mode()
     def describe(self, batches: Iterable[Views], backbone: Backbone) -> Arrays:
         """Patches of view v are rows `starts[v]` to `starts[v + 1]` of `descriptors`, `points` and `cells`."""
-        features, colours, points, cells, lengths = [], [], [], [], []
+        features, points, cells, lengths = [], [], [], []
         for views in batches:
-            wanted, view_points, view_colours = _patches(views, backbone)
+            wanted, view_points = _patches(views, backbone)
             features.append(backbone.patches(views.rgb, wanted)[torch.from_numpy(wanted)].half())
             points.append(view_points)
-            colours.append(view_colours)
             cells.append(np.argwhere(wanted)[:, 1:].astype(np.uint8))
             lengths.extend(wanted.sum((1, 2)))
         starts = np.cumsum([0, *lengths])
         fitted = starts[min(FITTED_VIEWS, len(lengths))]
         chosen = np.random.default_rng(0).permutation(fitted)[:16_000]
         sample = torch.cat(features)[chosen].float()
-        sample_colours = torch.from_numpy(np.concatenate(colours)[chosen]).to(sample.device)
 
         mean = sample.mean(0)
         variances, axes = torch.linalg.eigh(torch.cov(sample.T, correction=0))
-        basis = (axes / (variances.clamp(min=0) + 1e-4 * variances[-1] + 1e-12).sqrt())[:, -self.dimensions :]
+        basis = (axes / (variances.clamp(min=0) + 1e-4 * variances[-1] + 1e-12) ** WHITENING)[:, -self.dimensions :]
         descriptors = torch.cat([whiten(some.float(), mean, basis) for some in features])
-        words, _ = _cluster(descriptors[chosen], self.words)
+        words, _ = cluster(descriptors[chosen], self.words, backbone.dtype)
         # How well each view can answer each word: retrieval then costs one lookup a patch.
         answers = torch.stack([(view @ words.T).amax(0) for view in descriptors.split(list(map(int, lengths)))], 1)
-        _, members = _cluster(functional.normalize(torch.cat([sample - mean, sample_colours / 4], 1), dim=1), self.looks)
         quantised = descriptors / descriptors.abs().amax(1, keepdim=True).clamp(min=1e-6) * LEVELS
         tensors = {
             "descriptors": quantised.round().to(torch.int8),
@@ -73,15 +70,13 @@ class PatchDescriber:
             "basis": basis,
             "words": words.half(),
             "answers": answers.half(),
-            "looks": _group_means(sample, members).half(),
-            "look_colours": _group_means(sample_colours, members),
         }
         arrays = {"starts": starts, "points": np.concatenate(points), "cells": np.concatenate(cells)}
         return arrays | {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
 
-def _patches(views: Views, backbone: Backbone) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which patches show the object (N, rows, columns), and those patches' points and Lab colours."""
+def _patches(views: Views, backbone: Backbone) -> tuple[np.ndarray, np.ndarray]:
+    """Which patches show the object (N, rows, columns), and those patches' points."""
     cover = patch_means(views.mask[..., None], backbone)[..., 0]
     wanted = covered(cover)
     view, cells, share = np.nonzero(wanted)[0], np.argwhere(wanted)[:, 1:], cover[wanted][:, None].clip(1e-6)
@@ -90,23 +85,9 @@ def _patches(views: Views, backbone: Backbone) -> tuple[np.ndarray, np.ndarray, 
     depth = (R[:, 2] * patch_means(views.coordinates, backbone)[wanted] / share).sum(1) + t[:, 2]
     plane = (patch_centres(cells, backbone) - K[:, :2, 2]) / K[:, :1, 0]
     points = np.einsum("nji,nj->ni", R, np.column_stack([plane, np.ones(len(plane))]) * depth[:, None] - t)
-    return wanted, points.astype(np.float32), lab(patch_means(views.rgb, backbone)[wanted] / share / 255)
+    return wanted, points.astype(np.float32)
 
 
 def covered(cover: np.ndarray) -> np.ndarray:
     """The patches that count as the object's. A rod or a wire covers none by a quarter, so the bar then drops."""
     return cover >= np.minimum(LEAST_COVER, cover.max((1, 2), keepdims=True) / 2)
-
-
-def _cluster(unit_vectors: Tensor, count: int, rounds: int = 4) -> tuple[Tensor, Tensor]:
-    """Cosine k-means from the first rows: the centres, and each row's centre."""
-    centres = unit_vectors[:count]
-    for _ in range(rounds):
-        members = (unit_vectors @ centres.T).max(1).indices.unique(return_inverse=True)[1]
-        centres = functional.normalize(_group_means(unit_vectors, members), dim=1)
-    return centres, members
-
-
-def _group_means(rows: Tensor, members: Tensor) -> Tensor:
-    sizes = members.bincount()
-    return rows.new_zeros(len(sizes), rows.shape[1]).index_add_(0, members, rows) / sizes[:, None]

@@ -22,8 +22,6 @@ class Templates:
     basis: Tensor  # (C, D)
     words: Tensor  # (words, D)
     answers: Tensor  # (words, views) each word's best similarity in each view
-    looks: Tensor  # (looks, C) unwhitened
-    look_colours: Tensor  # (looks, 3) Lab
 
     @staticmethod
     def of(name: ObjectId, describer: PatchDescriber, catalogue: Catalogue) -> "Templates":
@@ -37,7 +35,8 @@ class Templates:
         return catalogue.kept(("templates", name, describer), load)
 
     def whiten(self, features: Tensor) -> Tensor:
-        return whiten(features, self.mean, self.basis)
+        """A query's (n, C) features. Their own mean is removed, and with it what tells any photo from a render."""
+        return whiten(features, features.mean(0), self.basis)
 
     def similarities(self, whitened: Tensor, views: Tensor) -> Tensor:
         """(views, n, most patches) cosines between a query's n patches and the views'."""

@@ -29,6 +29,12 @@ class Surface:
         return np.isfinite(self.depth)
 
 
+def draw_depth(mesh: Mesh, R: np.ndarray, t: np.ndarray, K: np.ndarray, height: int, width: int) -> np.ndarray:
+    """`Surface.depth` alone."""
+    R, t, K = (np.array(array, np.float64, order="C") for array in (R, t, K))
+    return rasterise(to_pixels(mesh.vertices, R, t, K), mesh.faces, height, width)[0]
+
+
 def draw_surface(mesh: Mesh, R: np.ndarray, t: np.ndarray, K: np.ndarray, height: int, width: int) -> Surface:
     if mesh not in _materials:
         _materials[mesh] = _Material.of(mesh)
@@ -38,7 +44,8 @@ def draw_surface(mesh: Mesh, R: np.ndarray, t: np.ndarray, K: np.ndarray, height
     depth, seen = rasterise(projected, mesh.faces, height, width)
     texture = material.texture_for(mm_per_pixel=abs((R @ mesh.centre + t)[2]) / K[0, 0])
     return Surface(
-        depth, *_interpolate(seen, projected, mesh.vertices, mesh.faces, R, t, material.normals, material.paint, texture)
+        depth,
+        *_interpolate(seen, projected, mesh.vertices, mesh.faces, R, t, material.normals, material.paint, texture),
     )
 
 
@@ -53,7 +60,9 @@ class _Material:
     def of(cls, mesh: Mesh) -> "_Material":
         if mesh.texture is None or mesh.face_uvs is None:
             colours = np.full(mesh.vertices.shape, GREY) if mesh.vertex_colours is None else mesh.vertex_colours / 255
-            return cls(_corner_normals(mesh), colours.astype(np.float32)[mesh.faces], [np.zeros((1, 1, 3), np.uint8)], 0)
+            return cls(
+                _corner_normals(mesh), colours.astype(np.float32)[mesh.faces], [np.zeros((1, 1, 3), np.uint8)], 0
+            )
         pyramid = [np.array(mesh.texture, order="C")]
         while min(pyramid[-1].shape[:2]) >= 128:
             pyramid.append(cv2.resize(pyramid[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))

@@ -1,8 +1,90 @@
-from dataclasses import dataclass, field
+"""Masks and poses chosen together: propose, refine and judge in waves, spending later waves on what is in doubt."""
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import ClassVar
+
+import numpy as np
+
+from ..coarse.search import CoarseSearch, best_distinct, best_first
+from ..errors import InputError
+from ..fingerprint import fingerprint
 from ..networks.segmenter import Sam2Segmenter
+from ..onboard.catalogue import Catalogue
+from ..records import Counts, Detection, Findings, Photo, Pose
+from ..refine.refiner import Refiner
+from .choice import choose, consensus, odds, rivalry
+from .confidence import probability, weights
+from .features import feature_cues
+from .inquiry import Inquiry
+
+MOST_WAVES = 10  # when the count is unknown and each wave still finds more
 
 
 @dataclass(frozen=True)
 class Verifier:
+    VERSION: ClassVar[int] = 3
+
     segmenter: Sam2Segmenter = field(default_factory=Sam2Segmenter)
+    waves: int = 3  # the first covers every instance, and the others only those in doubt
+    masks: int = 3  # new ones per instance and wave
+    hypotheses: int = 3  # refined per instance in the first wave, and twice as many in the others
+    clear: float = 0.75  # a hypothesis this likely ends the search for its instance
+    remask: bool = True  # prompt the segmenter again from each leading pose
+    compete: bool = True  # pixels that one object explains are closed to the others
+    merge: bool = True  # equivalent poses count as one, pool their matches and are averaged
+    threshold: float = 0.4  # with no count, the least probability that an instance is there for it to be reported
+
+    def __post_init__(self) -> None:
+        for key in ("waves", "masks", "hypotheses"):
+            if getattr(self, key) < 1:
+                raise InputError(f"verifier.{key} must be at least 1, not {getattr(self, key)}")
+
+    @property
+    def identity(self) -> str:
+        return fingerprint(self.VERSION, weights(), [getattr(self, setting.name) for setting in fields(self)])
+
+    def prepare(self) -> None:
+        if self.remask:
+            self.segmenter.prepare()
+
+    def __call__(
+        self,
+        photo: Photo,
+        counts: Counts,
+        detections: Sequence[Detection],
+        search: CoarseSearch,
+        refiner: Refiner | None,
+        catalogue: Catalogue,
+    ) -> Findings:
+        inquiry = Inquiry(self, photo, counts, detections, search, refiner, catalogue)
+        doubts = {name: count or 2 for name, count in counts.items()}
+        coarse = best_distinct(inquiry.wave(doubts, self.hypotheses), counts)
+        settled: Counter = Counter()
+        for wave in range(1, MOST_WAVES + self.waves):
+            before, settled = settled, Counter(pose.object for pose in inquiry.settle())
+            doubts = {
+                name: 2 if count is None else count - settled[name]
+                for name, count in counts.items()
+                if settled[name] != count and (wave < self.waves or (count is None and settled[name] > before[name]))
+            }
+            if not doubts:
+                break
+            inquiry.wave(doubts, 2 * self.hypotheses)
+        with catalogue.store.stopwatch.stage("confidence"):
+            judged = consensus(inquiry.judged, catalogue) if self.merge else inquiry.judged
+            chosen = choose(judged, counts, catalogue, self.compete)
+            rated = [self._rated(photo, pose, judged, catalogue) for pose in chosen]
+        # A tie between two poses of a part that is plainly there lowers the confidence, but does not hide the part.
+        poses = [
+            pose
+            for pose in best_first(rated)
+            if counts[pose.object] or probability("confidence", {**pose.cues, "rivalry": 0}) >= self.threshold
+        ]
+        return Findings(poses, coarse, inquiry.judged)
+
+    def _rated(self, photo: Photo, pose: Pose, judged: list[Pose], catalogue: Catalogue) -> Pose:
+        cues = {"support": 0.0, **pose.cues, **feature_cues(photo, pose, catalogue)}
+        cues |= {"ranking": float(np.log(odds(pose))), "rivalry": rivalry(pose, judged, catalogue)}
+        return replace(pose, confidence=probability("confidence", cues), cues=cues)

@@ -1,0 +1,70 @@
+"""From detections to coarse poses, with any matcher and solver."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..geometry.regions import overlap
+from ..onboard.catalogue import Catalogue
+from ..protocols import Matcher, Solver
+from ..records import Counts, Detection, Matches, ObjectId, Photo, Pose
+
+WEIGHTS = {"similarity": 0.25, "inliers": 0.55, "detection": 0.2}  # of a coarse pose's score
+NEAREST = 0.1  # diameters between the camera and the object, at least
+
+
+class CoarseSearch:
+    """On one photo. It remembers each mask's query and views, so asking for more views later costs only their PnP."""
+
+    def __init__(self, photo: Photo, catalogue: Catalogue, matcher: Matcher, solver: Solver, seed: int) -> None:
+        self._photo, self._catalogue, self._matcher, self._solver, self._seed = photo, catalogue, matcher, solver, seed
+        self._queries: dict[bytes, Any] = {}
+        self._views_left: dict[tuple[ObjectId, bytes], list[tuple[int, float]]] = {}
+
+    def poses(self, detections: Sequence[Detection], views: int | None = None) -> list[Pose]:
+        """Best first, from each detection's next so many views, or all that are left. Confidences only rank them."""
+        catalogue, matcher, stopwatch = self._catalogue, self._matcher, self._catalogue.store.stopwatch
+        with stopwatch.stage("features"):
+            keys = [np.packbits(detection.mask).tobytes() for detection in detections]  # objects may share a mask
+            new = {key: detection.mask for key, detection in zip(keys, detections) if key not in self._queries}
+            self._queries |= zip(new, matcher.queries(self._photo, list(new.values()), catalogue))
+        poses = []
+        for key, detection in zip(keys, detections):
+            name, query = detection.object, self._queries[key]
+            with stopwatch.stage("retrieve"):
+                if (name, key) not in self._views_left:
+                    self._views_left[name, key] = matcher.retrieve(query, name, catalogue)
+                taken = self._views_left[name, key][:views]
+                del self._views_left[name, key][:views]
+            with stopwatch.stage("match"):
+                matched = matcher.match(query, name, taken, catalogue) if taken else []
+            with stopwatch.stage("pnp"):
+                poses += filter(None, (self._solve(detection, matches) for matches in matched))
+        return best_first(poses)
+
+    def _solve(self, detection: Detection, matches: Matches) -> Pose | None:
+        solution = self._solver(matches, self._photo.K, self._seed)
+        if solution is None:
+            return None
+        (R, t, inliers), mesh = solution, self._catalogue.mesh(detection.object)
+        if (mesh.extremes @ R[2] + t[2]).min() < NEAREST * mesh.diameter:
+            return None
+        cues = {"similarity": matches.similarity, "inliers": inliers, "detection": detection.score}
+        score = sum(WEIGHTS[name] * cue for name, cue in cues.items())
+        return Pose(detection.object, R, t, score, detection.mask, matches, detection.exact, cues)
+
+
+def best_first(poses: Iterable[Pose]) -> list[Pose]:
+    return sorted(poses, key=lambda pose: -pose.confidence)
+
+
+def best_distinct(poses: Iterable[Pose], counts: Counts) -> list[Pose]:
+    """Each object's most confident poses on masks that do not overlap, up to its count."""
+    kept: dict[ObjectId, list[Pose]] = defaultdict(list)
+    for pose in best_first(poses):
+        others, count = kept[pose.object], counts[pose.object]
+        if (count is None or len(others) < count) and all(max(overlap(pose.region, o.region)) <= 0.5 for o in others):
+            others.append(pose)
+    return [pose for some in kept.values() for pose in some]

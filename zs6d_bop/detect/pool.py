@@ -1,0 +1,54 @@
+"""The masks that prompting has found in a photo so far. Every object may claim any of them."""
+
+import cv2
+import numpy as np
+
+from ..networks.segmenter import Sam2Segmenter
+from ..records import ObjectId, Photo
+
+LEAST_AREA = 80  # pixels
+SAME_MASK = 0.85  # IoU
+OWN_RADIUS = 3  # patches around an object's prompt where it prompts no more
+SHARED_RADIUS = 1  # and where no object does
+
+
+class MaskPool:
+    def __init__(self, photo: Photo, segmenter: Sam2Segmenter, grid: tuple[int, ...]) -> None:
+        """`grid` is the rows and columns of the heat maps."""
+        self._photo, self._segmenter = photo, segmenter
+        self._masks: list[np.ndarray] = []
+        self._covers = np.zeros((0, *grid), np.float32)  # each mask's share of each patch
+        self._freshness = np.ones(grid, np.float32)  # how likely a prompt here is to find something new
+        self._tried: dict[ObjectId, np.ndarray] = {}
+
+    def prompt_hottest(self, name: ObjectId, heat: np.ndarray) -> None:
+        tried = self._tried.setdefault(name, np.zeros(heat.shape, np.uint8))
+        row, column = map(int, np.unravel_index((heat * self._freshness - tried).argmax(), heat.shape))
+        cv2.circle(tried, (column, row), OWN_RADIUS, (1,), -1)
+        cv2.circle(self._freshness, (column, row), SHARED_RADIUS, (0,), -1)
+        pixel = (np.array([column, row]) + 0.5) * self._photo.rgb.shape[1::-1] / heat.shape[::-1] - 0.5
+        found = [
+            mask for mask in self._segmenter.around_point(self._photo, pixel) if np.count_nonzero(mask) > LEAST_AREA
+        ]
+        covers = [patch_cover(mask, heat.shape) for mask in found]
+        for mask, cover in zip(found, covers):
+            shared, either = (combine(self._covers, cover).sum((1, 2)) for combine in (np.minimum, np.maximum))
+            if cover.any() and not (shared > SAME_MASK * either).any():
+                self._masks.append(mask)
+                self._covers = np.concatenate([self._covers, cover[None]])
+        if covers:  # another prompt in the smallest mask would mostly find the same ones
+            self._freshness *= 1 - 0.3 * min(covers, key=np.sum)
+
+    def ranked(self, heat: np.ndarray) -> list[tuple[np.ndarray, float]]:
+        """Masks and scores, best first. A whole object is hot inside and cool around; a part of it is hot on both."""
+        scores = []
+        for cover in self._covers:
+            ring = cv2.dilate(cover, np.ones((5, 5))) - cover
+            contrast = np.vdot(cover, heat) / cover.sum() - 0.5 * np.vdot(ring, heat) / (ring.sum() + 1e-6)
+            scores.append(float(np.clip(contrast * (cover.mean() * 100) ** 0.1, 0, 1)))
+        return sorted(zip(self._masks, scores), key=lambda scored: -scored[1])
+
+
+def patch_cover(mask: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
+    """(rows, columns): the share of each patch that the (H, W) mask holds."""
+    return cv2.resize(mask.view(np.uint8) * np.uint8(255), grid[::-1], interpolation=cv2.INTER_AREA) / np.float32(255)

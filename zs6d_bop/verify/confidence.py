@@ -1,0 +1,21 @@
+"""Logistic models from cues to the odds that a pose is right."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from scipy.special import expit
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by `make calibrate`
+
+
+@cache
+def weights() -> dict[str, dict[str, float]]:
+    """Per model, a `bias` and each cue's weight. `ranking` orders hypotheses, and `confidence` rates the chosen."""
+    return json.loads(WEIGHTS_FILE.read_bytes())
+
+
+def probability(model: str, cues: Mapping[str, float]) -> float:
+    terms = weights()[model]
+    return float(expit(sum(weight * cues[name] for name, weight in terms.items() if name != "bias") + terms["bias"]))
