@@ -15,6 +15,7 @@ from zs6d_bop.onboard.catalogue import template_cameras
 from zs6d_bop.render.blenderproc import BlenderProcRenderer
 from zs6d_bop.render.blenderproc_environment import run_tool, side_python
 from zs6d_bop.render.raster import RasterRenderer
+from zs6d_bop.render.surface import draw_surface
 
 needs_blender = pytest.mark.skipif(platform.machine() == "aarch64", reason="Blender has no wheel for Linux on ARM")
 
@@ -39,7 +40,9 @@ def assert_renderers_agree(mesh, count):
     print(f"least mask IoU {iou.min():.4f}, median coordinate error {error:.5%} of the diameter")
     assert iou.min() > 0.995  # half a pixel's shift would fail this
     assert error < 1e-4
-    assert np.abs(traced.rgb[both].astype(int) - rasterised.rgb[both]).mean() < 20
+    # The two light a mesh differently, so colours are held against the paint itself.
+    paint = draw_surface(mesh, cameras.R[1], cameras.t[1], cameras.K[1], cameras.size, cameras.size).albedo
+    assert np.abs(traced.rgb[1] - 255 * paint)[both[1]].mean() < 20
 
 
 @needs_blender
