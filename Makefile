@@ -11,7 +11,7 @@ KEYS := $(foreach key,$(filter-out $(NOT_FORWARDED),$(GIVEN)),'$(key)=$(subst ',
 # CNOS needs segment-anything and torchvision, and BlenderProc needs uv. The default method needs none of them.
 EXTRA := $(if $(filter paper,$(method))$(filter cnos,$(detector))$(filter blenderproc,$(renderer)),paper,base)
 
-.PHONY: eval onboard detect download sweep ablate paper bench test lint docs
+.PHONY: eval onboard detect download sweep ablate paper bench calibrate test lint docs
 
 eval onboard detect download: $(VENV)/.has-$(EXTRA)
 	@$(BIN)/zs6d $@ $(KEYS)
@@ -22,8 +22,11 @@ sweep ablate: $(VENV)/.has-paper
 paper: $(VENV)/.has-paper
 	@$(BIN)/zs6d sweep study=paper $(KEYS)
 
-bench: $(VENV)/.has-base
+bench: $(VENV)/.has-dev
 	@$(BIN)/python -m bop_eval.bench $(KEYS)
+
+calibrate: $(VENV)/.has-base
+	$(BIN)/python -m bop_eval.trials.calibrate
 
 test: $(VENV)/.has-dev
 	$(BIN)/python -m pytest

@@ -7,7 +7,6 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Sequence
@@ -23,12 +22,12 @@ from ..scoring.names import dataset_for, parse_name
 from ..scoring.results import read_results, write_results
 from ..scoring.tables import format_table
 from ..scoring.toolkit import ToolkitScorer
+from .process import timed
 
 USUAL_RESULTS = ("megapose_lmo-test.csv", "megapose_tless-test.csv")  # in the folder scoring/ beside BOP_PATH
 REPEATS = 5
 GROWTH = 10
 AR = "bop19_average_recall"
-_ZS6D = "import sys; from bop_eval.cli.main import main; sys.exit(main())"
 
 
 class Timing(NamedTuple):
@@ -83,15 +82,10 @@ def measure(results: Path, workers: Sequence[int]) -> dict[str, str]:
 
 def time_ours(results: Path, data: Path, compiled: Path) -> Timing:
     """`compiled` is the folder for numba's machine code, so an empty one makes this a first run."""
-    command = [sys.executable, "-c", _ZS6D, "score", str(results), "--data", str(data), "--json"]
-    environment, start = os.environ | {"NUMBA_CACHE_DIR": str(compiled)}, time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        _, status, usage = os.wait4(process.pid, 0)  # the few lines that it prints fit in the pipes
-        seconds = time.perf_counter() - start
-        printed, notes = process.communicate()
-    if status or AR not in (scores := json.loads(printed)):
-        raise InputError(f"zs6d score gave no AR: {notes.decode(errors='replace').strip()}")
-    return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, scores[AR])
+    process = timed("score", results, "--data", data, "--json", environment={"NUMBA_CACHE_DIR": str(compiled)})
+    if AR not in (scores := json.loads(process.printed)):
+        raise InputError(f"zs6d score gives no AR for {results}, as its data set has no depth")
+    return Timing(process.seconds, process.megabytes, scores[AR])
 
 
 def time_toolkit(results: Path, dataset: BopDataset, workers: int, out: Path) -> tuple[float, float]:

@@ -23,9 +23,9 @@ TRIALS = (
 )
 RANKING_CUES = [
     *("similarity", "inliers", "votes", "shading", "slopes", "outline", "spill", "visible", "border"),
-    *("lightness_gap", "hue_gap", "pattern_gap", "colourless"),
+    *("lightness_gap", "pattern_gap", "colourless"),
 ]
-CONFIDENCE_CUES = ["ranking", "rivalry", "features", "misplaced", "kinship", "colourless"]
+CONFIDENCE_CUES = ["ranking", "rivalry", "features", "misplaced", "visible", "colourless"]
 RIGHT = 0.2  # MSSD, in diameters
 RIDGE = 3.0  # on weights of standardised cues
 CHOICE_WEIGHT = 30.0  # of the AR that picking by the odds would score, against the log-loss

@@ -9,16 +9,14 @@ import numpy as np
 from ..networks.segmenter import Sam2Segmenter
 from ..onboard.catalogue import Catalogue
 from ..records import Counts, Detection, ObjectId, Photo
+from .effort import UNKNOWN_COUNT, effort
 from .heat import Heat
 from .pool import MaskPool
-
-UNKNOWN_COUNT = 3  # instances' worth of prompts and masks for an object whose count is not given
-LEAST_INSTANCES = 8
 
 
 @dataclass(frozen=True)
 class GuidedDetector:
-    VERSION: ClassVar[int] = 5
+    VERSION: ClassVar[int] = 6
 
     segmenter: Sam2Segmenter = field(default_factory=Sam2Segmenter)
     heat: Heat = field(default_factory=Heat)
@@ -47,16 +45,14 @@ class GuidedDetector:
         if not counts:
             return []
         heats = self._contested(photo, counts, catalogue)
-        instances = {name: count or UNKNOWN_COUNT for name, count in counts.items()}
-        # With few objects there are few rivals to cool the clutter, but there is time to look harder.
-        effort = max(1.0, (LEAST_INSTANCES / sum(instances.values())) ** 0.7)
+        shares = {name: effort(counts) * (count or UNKNOWN_COUNT) for name, count in counts.items()}
         pool = MaskPool(photo, self.segmenter, next(iter(heats.values())).shape)
-        for turn in range(round(self.prompts * effort * max(instances.values()))):
+        for turn in range(round(self.prompts * max(shares.values()))):
             for name, heat in heats.items():
-                if turn < self.prompts * effort * instances[name]:
+                if turn < self.prompts * shares[name]:
                     pool.prompt_hottest(name, heat)
         return [
             Detection(name, mask, score)
             for name, heat in heats.items()
-            for mask, score in pool.ranked(heat)[: round(self.masks * effort * instances[name])]
+            for mask, score in pool.ranked(heat)[: round(self.masks * shares[name])]
         ]

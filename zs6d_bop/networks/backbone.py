@@ -72,7 +72,7 @@ class VitBackbone:
 
     @torch.inference_mode()
     def patches(self, images: np.ndarray, wanted: np.ndarray | None = None) -> torch.Tensor:
-        """(N, rows, columns, C) float32. Patches far from `wanted` never enter the network, which halves a crop's cost."""
+        """(N, rows, columns, C) float32. Patches far from `wanted` skip the network, which halves a crop's cost."""
         embedded = self.embed(images)
         tokens = embedded.flatten(1, 2)
         features = torch.zeros(tokens.shape, device=tokens.device)

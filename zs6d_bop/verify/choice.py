@@ -57,8 +57,7 @@ def consensus(hypotheses: Sequence[Pose], catalogue: Catalogue) -> list[Pose]:
         R = Rotation.from_matrix([same[i].R @ symmetries[i, :3, :3].T for i in near]).mean(weights).as_matrix()
         t = np.average([same[i].R @ centre + same[i].t for i in near], 0, weights) - R @ centre
         pooled = odds(pose) ** 0.3 * weights.sum() ** 0.7
-        cues = {**pose.cues, "support": float(np.log(pooled / odds(pose)))}
-        agreed.append(replace(pose, R=R, t=t, confidence=float(pooled / (1 + pooled)), cues=cues))
+        agreed.append(replace(pose, R=R, t=t, confidence=float(pooled / (1 + pooled))))
     return agreed
 
 

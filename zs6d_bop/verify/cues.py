@@ -63,7 +63,6 @@ def _colour_cues(batch: Batch, surfaces: list[Surface], weight: Tensor) -> dict[
     pattern = torch.hypot(gaps[1] - a[:, None, None], gaps[2] - b[:, None, None])
     return {
         "lightness_gap": lightness.abs() * coloured,
-        "hue_gap": torch.hypot(a, b) * coloured,
         "pattern_gap": _mean(pattern, weight) * coloured,
         "colourless": 1 - coloured,
     }

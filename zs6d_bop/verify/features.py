@@ -32,5 +32,4 @@ def feature_cues(photo: Photo, pose: Pose, catalogue: Catalogue) -> dict[str, fl
     return {
         "features": float(similarity.diag() @ weights),
         "misplaced": float((similarity.amax(1) - similarity.diag()) @ weights),  # a patch fits better elsewhere
-        "kinship": float(functional.cosine_similarity(*(weights @ features), dim=0)),  # the same kind of thing
     }

@@ -49,12 +49,12 @@ class Inquiry:
         self.judged: list[Pose] = []
         self.leaders: list[Pose] = []
 
-    def wave(self, doubts: dict[ObjectId, int], hypotheses: int) -> list[Pose]:
+    def wave(self, doubts: dict[ObjectId, int], masks: int, hypotheses: int) -> list[Pose]:
         """Looks further for so many instances of each object. Returns the new coarse poses."""
         fresh = [
             detection
             for name, doubt in doubts.items()
-            for detection in islice(unclaimed(self._unseen[name], self._claimed), self._settings.masks * doubt)
+            for detection in islice(unclaimed(self._unseen[name], self._claimed), masks * doubt)
         ]
         promising = [
             Detection(pose.object, pose.region, pose.cues["detection"], pose.exact_mask)

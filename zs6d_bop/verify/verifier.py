@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..coarse.search import CoarseSearch, best_distinct, best_first
+from ..detect.effort import UNKNOWN_COUNT, effort
 from ..errors import InputError
 from ..fingerprint import fingerprint
 from ..networks.segmenter import Sam2Segmenter
@@ -24,17 +25,17 @@ MOST_WAVES = 10  # when the count is unknown and each wave still finds more
 
 @dataclass(frozen=True)
 class Verifier:
-    VERSION: ClassVar[int] = 3
+    VERSION: ClassVar[int] = 4
 
     segmenter: Sam2Segmenter = field(default_factory=Sam2Segmenter)
     waves: int = 3  # the first covers every instance, and the others only those in doubt
-    masks: int = 3  # new ones per instance and wave
+    masks: int = 3  # new ones per instance and wave; later waves take more when there are few objects
     hypotheses: int = 3  # refined per instance in the first wave, and twice as many in the others
     clear: float = 0.75  # a hypothesis this likely ends the search for its instance
     remask: bool = True  # prompt the segmenter again from each leading pose
     compete: bool = True  # pixels that one object explains are closed to the others
     merge: bool = True  # equivalent poses count as one, pool their matches and are averaged
-    threshold: float = 0.4  # with no count, the least probability that an instance is there for it to be reported
+    threshold: float = 0.35  # with no count, the least probability that an instance is there for it to be reported
 
     def __post_init__(self) -> None:
         for key in ("waves", "masks", "hypotheses"):
@@ -59,19 +60,19 @@ class Verifier:
         catalogue: Catalogue,
     ) -> Findings:
         inquiry = Inquiry(self, photo, counts, detections, search, refiner, catalogue)
-        doubts = {name: count or 2 for name, count in counts.items()}
-        coarse = best_distinct(inquiry.wave(doubts, self.hypotheses), counts)
+        doubts = {name: count or UNKNOWN_COUNT for name, count in counts.items()}
+        coarse = best_distinct(inquiry.wave(doubts, self.masks, self.hypotheses), counts)
         settled: Counter = Counter()
         for wave in range(1, MOST_WAVES + self.waves):
             before, settled = settled, Counter(pose.object for pose in inquiry.settle())
             doubts = {
-                name: 2 if count is None else count - settled[name]
+                name: UNKNOWN_COUNT if count is None else count - settled[name]
                 for name, count in counts.items()
                 if settled[name] != count and (wave < self.waves or (count is None and settled[name] > before[name]))
             }
             if not doubts:
                 break
-            inquiry.wave(doubts, 2 * self.hypotheses)
+            inquiry.wave(doubts, round(self.masks * effort(counts)), 2 * self.hypotheses)
         with catalogue.store.stopwatch.stage("confidence"):
             judged = consensus(inquiry.judged, catalogue) if self.merge else inquiry.judged
             chosen = choose(judged, counts, catalogue, self.compete)
@@ -85,6 +86,6 @@ class Verifier:
         return Findings(poses, coarse, inquiry.judged)
 
     def _rated(self, photo: Photo, pose: Pose, judged: list[Pose], catalogue: Catalogue) -> Pose:
-        cues = {"support": 0.0, **pose.cues, **feature_cues(photo, pose, catalogue)}
+        cues = {**pose.cues, **feature_cues(photo, pose, catalogue)}
         cues |= {"ranking": float(np.log(odds(pose))), "rivalry": rivalry(pose, judged, catalogue)}
         return replace(pose, confidence=probability("confidence", cues), cues=cues)

@@ -1,0 +1,53 @@
+"""Scenes with a known answer, for the stages that need no network."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from bop_eval.datasets.demo import shapes
+from scipy.spatial.transform import Rotation
+
+from zs6d_bop.geometry.rotations import AllRotations
+from zs6d_bop.geometry.symmetry import Symmetries
+from zs6d_bop.networks.backbone import VitBackbone
+from zs6d_bop.onboard.catalogue import Catalogue, ObjectSource
+from zs6d_bop.records import Photo
+from zs6d_bop.render.raster import RasterRenderer
+from zs6d_bop.render.surface import draw_surface
+from zs6d_bop.store import Store
+
+K = np.array([[600.0, 0, 319.5], [0, 600, 239.5], [0, 0, 1]])
+AROUND_Z = Symmetries(axes=np.array([[0.0, 0, 1]]), offsets=np.zeros((1, 3)))
+
+
+def bracket():
+    parts = shapes.box(100, 60, 15), shapes.moved(shapes.box(20, 35, 60), (35, 10, 30))
+    return shapes.painted(shapes.joined(*parts), (200, 90, 40))
+
+
+def spotted_ball():
+    ball = shapes.ellipsoid(50, 50, 50)
+    waves = np.sin(ball.vertices @ np.random.default_rng(1).normal(0, 0.08, (3, 4))).sum(1)
+    return replace(ball, vertex_colours=np.repeat((150 + 25 * waves)[:, None], 3, 1).astype(np.uint8))
+
+
+def catalogue_of(meshes, symmetries=None, device="cpu"):
+    sources = {name: ObjectSource(lambda m=mesh: m, symmetries or Symmetries()) for name, mesh in meshes.items()}
+    return Catalogue(sources, VitBackbone(device=device), RasterRenderer(), AllRotations(), Store())
+
+
+def turned(R, degrees):
+    return Rotation.from_rotvec(degrees, degrees=True).as_matrix() @ R
+
+
+def degrees_between(first, second):
+    return np.degrees(Rotation.from_matrix(first @ second.T).magnitude())
+
+
+def photograph(mesh, R, t):
+    """Lit from one side, unlike the templates, on a mottled ground. Returns the photo and the silhouette."""
+    surface = draw_surface(mesh, R, t, K, 480, 640)
+    light = 0.4 + 0.6 * (surface.normals @ [0.5, -0.5, -0.7]).clip(0)
+    ground = cv2.resize(np.random.default_rng(0).uniform(0, 0.35, (30, 40, 3)), (640, 480))
+    rgb = np.where(surface.mask[..., None], surface.albedo * light[..., None], ground)
+    return Photo((cv2.GaussianBlur(rgb, (0, 0), 0.7) * 255).clip(0, 255).astype(np.uint8), K), surface.mask
