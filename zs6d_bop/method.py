@@ -23,7 +23,7 @@ class Method:
     solver: Solver = field(default_factory=PoseLibSolver)
     refiner: Refiner | None = field(default_factory=Refiner)
     verifier: Verifier | None = field(default_factory=Verifier)
-    seed: int = 0
+    seed: int = 0  # of RANSAC
 
     def prepare(self) -> None:
         """Loads every weight and checks every setting, so that nothing of this fails at the first photo."""

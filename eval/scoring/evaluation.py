@@ -76,24 +76,26 @@ class Evaluation:
 
     def interval(self, metric: str = "ar") -> tuple[float, float]:
         """95%, by resampling whole images, since the instances of one image fail together."""
-        return self._bootstrap(self.per_instance(metric))
+        return self._bootstrap(self.per_instance(metric), least=0.0)
 
     def difference(self, other: "Evaluation", metric: str = "ar") -> tuple[float, float, float]:
         """This result less `other`, and that difference's 95% interval with both resampled alike."""
         if not self.shares_targets(other):
             raise InputError("a paired difference needs two results on the same targets")
         gains = self.per_instance(metric) - other.per_instance(metric)
-        return float(gains.sum() / max(len(gains), 1)), *self._bootstrap(gains)
+        return float(gains.sum() / max(len(gains), 1)), *self._bootstrap(gains, least=-1.0)
 
     def shares_targets(self, other: "Evaluation") -> bool:
         ids = ["scene_id", "im_id", "obj_id", "gt_id"]
         return self.instances[ids].tolist() == other.instances[ids].tolist()
 
-    def _bootstrap(self, values: np.ndarray) -> tuple[float, float]:
+    def _bootstrap(self, values: np.ndarray, least: float) -> tuple[float, float]:
         if not len(self):
             return 0.0, 0.0
         _, image = np.unique(self.instances[["scene_id", "im_id"]], return_inverse=True)
         sums, counts = np.bincount(image, values), np.bincount(image)
+        if len(sums) == 1:  # one image says nothing of the spread between images
+            return least, 1.0
         random = np.random.default_rng(0)
         draws = (random.integers(len(sums), size=(RESAMPLES // 20, len(sums))) for _ in range(20))  # bounded memory
         means = np.concatenate([sums[drawn].sum(1) / counts[drawn].sum(1) for drawn in draws])

@@ -43,8 +43,11 @@ def measure(table: Table, runs: Sequence[tuple[Variant, Outcome]]) -> pd.DataFra
 
 
 def reliability(outcome: Outcome) -> pd.DataFrame:
+    return reliability_bins(error_frame(outcome.dataset, read_results(outcome.csv), outcome.targets))
+
+
+def reliability_bins(errors: pd.DataFrame) -> pd.DataFrame:
     """For each bin of confidence that has poses: their number, mean confidence and share of right ones."""
-    errors = error_frame(outcome.dataset, read_results(outcome.csv), outcome.targets)
     judged = pd.DataFrame({"confidence": errors.score.clip(0, 1), "right": errors.mssd < RIGHT_WITHIN})
     bins = judged.groupby((judged.confidence * CONFIDENCE_BINS).astype(int).clip(upper=CONFIDENCE_BINS - 1).to_numpy())
     return bins.mean().assign(poses=bins.size())

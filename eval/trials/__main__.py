@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..studies.formats import markdown
+from ..studies.measure import RIGHT_WITHIN
 from ..studies.tables import Printed
-from .calibrate import RIGHT
 from .running import Outcome, run_trials
 from .trial import Trial
 
@@ -78,7 +78,7 @@ def absent() -> Rows:
         reported = len({(image, pose.object) for image, pose in outcome.poses()})
         rows.append(_share(f"{name}: reported", reported, len(outcome.answers) * len(outcome.trial.objects)))
     poses, visible = present.frame(), int((present.evaluation().instances["visibility"] > 0.7).sum())
-    found = poses[(poses.visibility > 0.7) & (poses.mssd < RIGHT)].drop_duplicates(["im_id", "gt_id"])
+    found = poses[(poses.visibility > 0.7) & (poses.mssd < RIGHT_WITHIN)].drop_duplicates(["im_id", "gt_id"])
     rows.append(_share("LM-O tuning targets over 70% visible: found", len(found), visible))
     rows.append(
         _share("poses reported on those photos: more than a diameter off", np.isinf(poses.mssd).sum(), len(poses))

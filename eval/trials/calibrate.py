@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from zs6d_bop.verify.confidence import WEIGHTS_FILE, weights
 
+from ..studies.measure import RIGHT_WITHIN
 from .running import run_trials
 from .trial import Trial
 
@@ -26,7 +27,6 @@ RANKING_CUES = [
     *("lightness_gap", "pattern_gap", "colourless"),
 ]
 CONFIDENCE_CUES = ["ranking", "rivalry", "features", "misplaced", "visible", "colourless"]
-RIGHT = 0.2  # MSSD, in diameters
 RIDGE = 3.0  # on weights of standardised cues
 CHOICE_WEIGHT = 30.0  # of the AR that picking by the odds would score, against the log-loss
 
@@ -65,7 +65,7 @@ def main() -> None:
         pd.concat([outcome.frame(group).assign(trial=i) for i, outcome in enumerate(outcomes)], ignore_index=True)
         for group in ("hypotheses", "poses")
     )
-    right, ar = (hypotheses.mssd < RIGHT).to_numpy(float), hypotheses.ar.to_numpy()
+    right, ar = (hypotheses.mssd < RIGHT_WITHIN).to_numpy(float), hypotheses.ar.to_numpy()
     groups = hypotheses.groupby(["trial", "scene_id", "im_id", "obj_id"]).ngroup().to_numpy()
     order = fit(hypotheses[RANKING_CUES], (right + np.clip((ar - 0.15) / 0.5, 0, 1)) / 2, (groups, ar))
     # The reward for choosing well makes the odds too sharp, so they are scaled back to probabilities.
@@ -74,7 +74,7 @@ def main() -> None:
     ranking["bias"] += scale["bias"]
 
     chosen["ranking"] += log_odds(ranking, chosen) - log_odds(weights()["ranking"], chosen)
-    confidence = fit(chosen[CONFIDENCE_CUES], (chosen.mssd < RIGHT).to_numpy(float))
+    confidence = fit(chosen[CONFIDENCE_CUES], (chosen.mssd < RIGHT_WITHIN).to_numpy(float))
     models = {"ranking": ranking, "confidence": confidence}
     rounded = {name: {cue: round(float(weight), 3) for cue, weight in model.items()} for name, model in models.items()}
     WEIGHTS_FILE.write_text(json.dumps(rounded, indent=2) + "\n")

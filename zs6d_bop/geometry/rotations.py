@@ -15,7 +15,7 @@ MOST_VIEWS = 4000
 class AllRotations:
     """Views over all of SO(3), with no assumption about which way is up. Fewer views are a prefix of more."""
 
-    count: int = 600
+    count: int = 600  # drawn for each object
 
     def __post_init__(self) -> None:
         if not 1 <= self.count <= MOST_VIEWS:

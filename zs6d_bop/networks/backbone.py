@@ -23,7 +23,7 @@ class VitBackbone:
 
     weights: str = "facebook/dinov2-with-registers-small"  # a Hugging Face model, or a local folder with one
     layer: int = 8  # the block that gives patch features, counted from 0
-    facet: str = "token"
+    facet: str = "token"  # query, key, value or token
     stride: int | None = None  # pixels; None is the patch size
     device: str = "auto"
     precision: str = "auto"
