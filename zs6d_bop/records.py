@@ -1,6 +1,6 @@
 """What the stages hand to each other. Millimetres, OpenCV axes, RGB, pixels as (x, y) with centres on integers."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -20,13 +20,13 @@ Arrays = dict[str, np.ndarray]
 class Photo:
     rgb: np.ndarray  # (H, W, 3) uint8, without lens distortion
     K: np.ndarray  # (3, 3)
-    _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    _shared: dict[object, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def identity(self) -> str:
         return fingerprint(self.rgb, self.K)
 
-    def shared(self, name: Hashable, compute: Callable[[], T]) -> T:
+    def shared(self, name: object, compute: Callable[[], T]) -> T:
         """Something derived from this photo that several stages need, computed once."""
         if name not in self._shared:
             self._shared[name] = compute()

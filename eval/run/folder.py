@@ -10,9 +10,10 @@ import yaml
 from filelock import FileLock, Timeout
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.io.files import replacing
 
 from ..datasets.bop import ImageId
-from .files import replacing, write_text
+from .files import write_text
 from .results import ImageResult
 
 FORMAT = 1

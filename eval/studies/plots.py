@@ -11,8 +11,9 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from zs6d_bop.io.files import replacing
+
 from ..run.evaluate import Outcome
-from ..run.files import replacing
 from .measure import ALL, is_curve, reliability
 from .plan import Variant
 from .study import Table

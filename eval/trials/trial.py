@@ -1,7 +1,7 @@
 """One way of putting the question to the estimator, and its answer for one photo."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -10,7 +10,7 @@ from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.geometry.symmetry import Symmetries
 from zs6d_bop.onboard.catalogue import ObjectSource
 from zs6d_bop.pipeline import Pipeline
-from zs6d_bop.records import Counts, Findings, Photo, Pose
+from zs6d_bop.records import Counts, Findings, ObjectId, Photo, Pose
 from zs6d_bop.store import OBJECT_KINDS, Store
 
 from ..datasets.bop import BopDataset, ImageId, Targets
@@ -22,7 +22,9 @@ QUARTER_TURN = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]])  # of the camera, 
 
 @cache
 def dataset_named(name: str) -> BopDataset:
-    return BopDataset(known_spec(name))
+    spec = known_spec(name)
+    assert spec is not None
+    return BopDataset(spec)
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Trial:
         found, seconds = Findings([], [], []), 0.0
         for some in [{name: count} for name, count in asked.items()] if self.alone else [asked]:
             key = (pipeline.method.detector, self.strangers, self.reframed, self.colourless, *some.items())
-            detections = seen.shared(key, lambda some=some: pipeline.detect(seen, some))  # type: ignore[misc]
+            detections = seen.shared(key, partial(pipeline.detect, seen, some))
             start = stopwatch.now()
             located = pipeline.locate(seen, some, detections)
             seconds += stopwatch.now() - start
@@ -99,5 +101,5 @@ def _pipeline(meshes: str, overrides: tuple[str, ...], reframed: bool, colourles
         discrete = frame @ symmetries.discrete @ np.linalg.inv(frame)
         return ObjectSource(load, Symmetries(discrete, symmetries.axes @ R.T, symmetries.offsets @ R.T + t))
 
-    sources = {name: source(name) for name in dataset_named(meshes).object_ids}
-    return Pipeline({**sources}, method_from_overrides(overrides), Store(kinds=OBJECT_KINDS))
+    sources: dict[ObjectId, ObjectSource] = {name: source(name) for name in dataset_named(meshes).object_ids}
+    return Pipeline(sources, method_from_overrides(overrides), Store(kinds=OBJECT_KINDS))

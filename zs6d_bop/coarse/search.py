@@ -30,7 +30,7 @@ class CoarseSearch:
             keys = [np.packbits(detection.mask).tobytes() for detection in detections]  # objects may share a mask
             new = {key: detection.mask for key, detection in zip(keys, detections) if key not in self._queries}
             self._queries |= zip(new, matcher.queries(self._photo, list(new.values()), catalogue))
-        poses = []
+        poses: list[Pose] = []
         for key, detection in zip(keys, detections):
             name, query = detection.object, self._queries[key]
             with stopwatch.stage("retrieve"):

@@ -48,12 +48,23 @@ def parse_numbers(text: bytes) -> np.ndarray:
         raise InputError(f"{found!r} stands where a number should; numbers need a decimal point, not a comma") from None
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Leaves the old contents in place if the write fails."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a name to write to. The file appears under `path` whole or not at all."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    with blamed_on(path):
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_bytes(data)
+            yield partial
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {path} ({error.strerror}); free space or choose another folder, then run the same command"
+        ) from error
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(data)

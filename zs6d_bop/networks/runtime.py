@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ..errors import InputError
-from ..fingerprint import fingerprint
+from ..fingerprint import file_digest, fingerprint
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -82,7 +82,7 @@ def runtime_identity(weights: str, device: str, precision: str) -> str:
     if folder.parent.name == "snapshots":
         revision = folder.name
     else:
-        revision = fingerprint([file.read_bytes() for file in (folder / "config.json", weight_file(folder)) if file])
+        revision = fingerprint([file_digest(file) for file in (folder / "config.json", weight_file(folder)) if file])
     return fingerprint(revision, choose_device(device).type, str(choose_dtype(precision, device)))
 
 

@@ -1,6 +1,6 @@
 """The objects that an estimator knows. Each is loaded and onboarded when it is first needed."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
@@ -53,9 +53,9 @@ class Catalogue:
             store,
         )
         self.progress: Callable[[ObjectId, int, int], None] = no_progress  # told of the views done while onboarding
-        self._kept: dict[Hashable, Any] = {}
+        self._kept: dict[object, Any] = {}
 
-    def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def kept(self, key: object, compute: Callable[[], T]) -> T:
         """Something about the objects alone, computed once. It counts as onboarding, so the stopwatch stands still."""
         if key not in self._kept:
             with self.store.stopwatch.paused():
