@@ -65,7 +65,10 @@ class Matcher(Protocol):
 
     def onboard(self, name: ObjectId, catalogue: "Catalogue") -> Any: ...
 
-    def queries(self, photo: Photo, masks: Sequence[np.ndarray], catalogue: "Catalogue") -> Sequence[Any]: ...
+    def queries(
+        self, photo: Photo, masks: Sequence[np.ndarray], catalogue: "Catalogue", quarter_turns: int = 0
+    ) -> Sequence[Any]:
+        """A matcher whose views cover every roll turns its crops by `quarter_turns`, for a second opinion."""
 
     def retrieve(self, query: Any, name: ObjectId, catalogue: "Catalogue") -> list[tuple[int, float]]:
         """The views most like the query, best first, with their similarities."""

@@ -30,7 +30,7 @@ from .process import Process, timed
 
 Row = dict[str, str]
 OBJECT = 8  # LM-O's drill
-IMAGES = 20
+IMAGES = 10
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -94,7 +94,7 @@ class Bench:
         yield self.row("an LM-O image, detection to refined poses", seconds)
         for stage, spent in stages.items():
             yield self.row(f"of which {stage}", spent)
-        yield self.row(f"zs6d eval, {IMAGES // 10} images", few.seconds, few)
+        yield self.row(f"zs6d eval, {IMAGES // 10} image", few.seconds, few)
         yield self.row(f"zs6d eval, {IMAGES} images", many.seconds, many)
 
     def paper(self) -> Iterator[Row]:

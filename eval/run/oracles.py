@@ -86,8 +86,10 @@ class _InformedMatcher:
     def onboard(self, name: ObjectId, catalogue: Catalogue) -> Any:
         return self.matcher.onboard(name, catalogue)
 
-    def queries(self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue) -> Sequence[Any]:
-        return list(zip(self.matcher.queries(photo, masks, catalogue), masks))
+    def queries(
+        self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue, quarter_turns: int = 0
+    ) -> Sequence[Any]:
+        return list(zip(self.matcher.queries(photo, masks, catalogue, quarter_turns), masks))
 
     def retrieve(self, query: Any, name: ObjectId, catalogue: Catalogue) -> list[tuple[int, float]]:
         views = self.matcher.retrieve(query[0], name, catalogue)

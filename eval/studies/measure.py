@@ -30,9 +30,10 @@ def measure(table: Table, runs: Sequence[tuple[Variant, Outcome]]) -> pd.DataFra
     for variant, outcome in runs:
         about = _costs(outcome) | {f"{part}_used": label for part, label in variant.labels.items()}
         about |= {"data": outcome.dataset.title, "notes": "; ".join(outcome.notes)}
-        if "calibration" in table.show:
-            about["calibration_error"] = calibration_error(reliability(outcome))
         for poses, evaluation in _poses(outcome).items():
+            if "calibration" in table.show:  # of the final poses: a coarse pose's score only ranks it
+                final = evaluation is outcome.final
+                about["calibration_error"] = calibration_error(reliability(outcome)) if final else np.nan
             for objects, part in _groups(evaluation, outcome, table.split).items():
                 series = (*list(variant.point.values())[:-1], poses, objects)
                 scores = _scores(part) | _gain(part, references.get(series))

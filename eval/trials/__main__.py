@@ -25,6 +25,7 @@ SEARCH = {
     "masks from poses": "verifier.remask=false",
     "later waves on what is in doubt": "verifier.waves=1",
     "objects compete for pixels": "verifier.compete=false",
+    "turned crops of doubtful masks": "verifier.turn_crops=false",
 }
 
 

@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from zs6d_bop.geometry.camera import QUARTER_TURN, quarter_turned
 from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.geometry.symmetry import Symmetries
 from zs6d_bop.onboard.catalogue import ObjectSource
@@ -16,8 +17,6 @@ from zs6d_bop.store import OBJECT_KINDS, Store
 from ..datasets.bop import BopDataset, ImageId, Targets
 from ..datasets.spec import known_spec
 from ..run.config import method_from_overrides
-
-QUARTER_TURN = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]])  # of the camera, when np.rot90 turns its photo
 
 
 @cache
@@ -76,8 +75,7 @@ class Trial:
 
 
 def _turned(photo: Photo) -> Photo:
-    pixels = QUARTER_TURN + np.outer([0, photo.rgb.shape[1] - 1, 0], [0, 0, 1])
-    return Photo(np.ascontiguousarray(np.rot90(photo.rgb)), pixels @ photo.K @ QUARTER_TURN.T)
+    return Photo(np.ascontiguousarray(np.rot90(photo.rgb)), quarter_turned(photo.K, photo.rgb.shape[1]))
 
 
 def _random_frame(seed: int) -> np.ndarray:

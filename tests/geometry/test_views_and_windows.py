@@ -38,3 +38,11 @@ def test_a_crop_shows_a_point_where_its_camera_projects_it(radius):
     crop = window.crop(cv2.GaussianBlur(spot, (0, 0), 1), K)
     found = np.indices(crop.shape).reshape(2, -1)[::-1] @ crop.ravel() / crop.sum()
     np.testing.assert_allclose(found, project(window.turn @ rays(np.array([400.0, 200]), K), window.K), atol=0.5)
+
+
+@pytest.mark.parametrize("quarter_turns", [1, 2, 3])
+def test_a_rolled_windows_crop_is_the_crop_turned(quarter_turns):
+    picture = cv2.resize(np.random.default_rng(0).random((24, 32), np.float32), (640, 480))
+    window = Window.around(rays(np.array([[400.0, 100], [480, 150]]), K), 100, 0.9)
+    turned = np.rot90(window.crop(picture, K), quarter_turns)
+    np.testing.assert_allclose(window.rolled(quarter_turns).crop(picture, K), turned, atol=0.01)

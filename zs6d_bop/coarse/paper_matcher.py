@@ -90,7 +90,10 @@ class PaperMatcher:
         )
         return stored["descriptors"][: self.templates]
 
-    def queries(self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue) -> list[Query]:
+    def queries(
+        self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue, quarter_turns: int = 0
+    ) -> list[Query]:
+        """Never turned, since the paper's views are upright."""
         return [self._query(photo, mask, catalogue) for mask in masks]
 
     def retrieve(self, query: Query, name: ObjectId, catalogue: Catalogue) -> list[tuple[int, float]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import cv2
@@ -51,12 +52,14 @@ class PatchMatcher:
             raise InputError(f"matcher.templates is more than the {len(templates.rows)} views; raise views.count")
         return templates
 
-    def queries(self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue) -> list[Query]:
+    def queries(
+        self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue, quarter_turns: int = 0
+    ) -> list[Query]:
         backbone, queries = catalogue.backbone, []
         for start in range(0, len(masks), CROPS_PER_BATCH):
             some = masks[start : start + CROPS_PER_BATCH]
-            key = fingerprint(self.VERSION, photo, [np.packbits(mask) for mask in some], backbone)
-            stored = catalogue.store.fetch("queries", key, lambda some=some: _describe(photo, some, backbone))  # type: ignore[misc]
+            key = fingerprint(self.VERSION, photo, [np.packbits(mask) for mask in some], backbone, quarter_turns)
+            stored = catalogue.store.fetch("queries", key, partial(_describe, photo, some, backbone, quarter_turns))
             for rows in np.split(np.arange(len(stored["pixels"])), stored["ends"][:-1]):
                 features, cells = (torch.from_numpy(stored[k][rows]).to(backbone.target) for k in ("features", "cells"))
                 queries.append(Query(features.float(), stored["pixels"][rows], cells.float()))
@@ -105,8 +108,8 @@ class PatchMatcher:
         ]
 
 
-def _describe(photo: Photo, masks: Sequence[np.ndarray], backbone: Backbone) -> Arrays:
-    windows = [Window.around_mask(mask, photo.K, TEMPLATE_SIZE, TEMPLATE_FILL) for mask in masks]
+def _describe(photo: Photo, masks: Sequence[np.ndarray], backbone: Backbone, quarter_turns: int) -> Arrays:
+    windows = [Window.around_mask(mask, photo.K, TEMPLATE_SIZE, TEMPLATE_FILL).rolled(quarter_turns) for mask in masks]
     covers = np.stack([w.cover(mask, photo.K) for w, mask in zip(windows, masks)])
     crops = np.stack([window.crop(photo.rgb, photo.K, cv2.INTER_CUBIC) for window in windows])
     inside = covers[..., None] > 127

@@ -11,6 +11,8 @@ from ..onboard.catalogue import Catalogue
 from ..protocols import Matcher, Solver
 from ..records import Counts, Detection, Matches, ObjectId, Photo, Pose
 
+Crop = tuple[bytes, int]  # a packed mask, which objects may share, and quarter turns
+
 WEIGHTS = {"similarity": 0.25, "inliers": 0.55, "detection": 0.2}  # of a coarse pose's score
 NEAREST = 0.1  # diameters between the camera and the object, at least
 
@@ -20,16 +22,16 @@ class CoarseSearch:
 
     def __init__(self, photo: Photo, catalogue: Catalogue, matcher: Matcher, solver: Solver, seed: int) -> None:
         self._photo, self._catalogue, self._matcher, self._solver, self._seed = photo, catalogue, matcher, solver, seed
-        self._queries: dict[bytes, Any] = {}
-        self._views_left: dict[tuple[ObjectId, bytes], list[tuple[int, float]]] = {}
+        self._queries: dict[Crop, Any] = {}
+        self._views_left: dict[tuple[ObjectId, Crop], list[tuple[int, float]]] = {}
 
-    def poses(self, detections: Sequence[Detection], views: int | None = None) -> list[Pose]:
+    def poses(self, detections: Sequence[Detection], views: int | None = None, quarter_turns: int = 0) -> list[Pose]:
         """Best first, from each detection's next so many views, or all that are left. Confidences only rank them."""
         catalogue, matcher, stopwatch = self._catalogue, self._matcher, self._catalogue.store.stopwatch
         with stopwatch.stage("features"):
-            keys = [np.packbits(detection.mask).tobytes() for detection in detections]  # objects may share a mask
+            keys = [(np.packbits(detection.mask).tobytes(), quarter_turns) for detection in detections]
             new = {key: detection.mask for key, detection in zip(keys, detections) if key not in self._queries}
-            self._queries |= zip(new, matcher.queries(self._photo, list(new.values()), catalogue))
+            self._queries |= zip(new, matcher.queries(self._photo, list(new.values()), catalogue, quarter_turns))
         poses: list[Pose] = []
         for key, detection in zip(keys, detections):
             name, query = detection.object, self._queries[key]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+QUARTER_TURN = np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]])  # of a camera, when np.rot90 turns its picture
+
 
 def project(points: np.ndarray, K: np.ndarray) -> np.ndarray:
     """(..., 3) in the camera's frame to (..., 2) pixels."""
@@ -28,6 +30,11 @@ def framing_intrinsics(directions: np.ndarray, size: int, fill: float) -> np.nda
     focal = fill * size / (high - low).max()
     cx, cy = (size - 1) / 2 - focal * (low + high) / 2
     return np.array([[focal, 0, cx], [0, focal, cy], [0, 0, 1]])
+
+
+def quarter_turned(K: np.ndarray, width: int) -> np.ndarray:
+    """The intrinsics of the camera that sees a picture as `np.rot90` turns it."""
+    return (QUARTER_TURN + np.outer([0, width - 1, 0], [0, 0, 1])) @ K @ QUARTER_TURN.T
 
 
 def turn_towards(direction: np.ndarray) -> np.ndarray:
@@ -56,6 +63,12 @@ class Window:
         outline = cv2.convexHull(cv2.findNonZero(mask.view(np.uint8))).reshape(-1, 1, 2)
         corners = (outline + np.array([[-0.5, -0.5], [0.5, 0.5]])).reshape(-1, 2)
         return cls.around(rays(corners, photo_K), size, fill)
+
+    def rolled(self, quarter_turns: int) -> "Window":
+        """The window whose crops are this one's under `np.rot90`."""
+        if quarter_turns % 4 == 0:
+            return self
+        return Window(QUARTER_TURN @ self.turn, quarter_turned(self.K, self.size), self.size).rolled(quarter_turns - 1)
 
     def to_photo(self, photo_K: np.ndarray) -> np.ndarray:
         """The homography from this window's pixels to the photo's."""

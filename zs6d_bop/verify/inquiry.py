@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .verifier import Verifier
 
 FIRST_VIEWS = 4  # tried on a new mask; the rest wait until the mask looks promising
+TURNED_MASKS = 3  # per instance and wave
 
 
 class Inquiry:
@@ -42,6 +43,7 @@ class Inquiry:
         self._search, self._refiner, self._catalogue = search, refiner, catalogue
         ranked = sorted(detections, key=lambda detection: -detection.score)
         self._unseen = {name: iter([found for found in ranked if found.object == name]) for name in counts}
+        self._coarse: list[Pose] = []
         self._untried: list[Pose] = []  # coarse poses
         self._tried: list[Pose] = []
         self._remasked: set[Pose] = set()
@@ -49,8 +51,11 @@ class Inquiry:
         self.judged: list[Pose] = []
         self.leaders: list[Pose] = []
 
-    def wave(self, doubts: dict[ObjectId, int], masks: int, hypotheses: int) -> list[Pose]:
-        """Looks further for so many instances of each object. Returns the new coarse poses."""
+    def wave(self, doubts: dict[ObjectId, int], masks: int, hypotheses: int, turns: Sequence[int] = ()) -> list[Pose]:
+        """Looks further for so many instances of each object. Returns the new coarse poses.
+
+        The backbone knows upright things best, and which way is up is unknown, so crops are also tried at `turns`.
+        """
         fresh = [
             detection
             for name, doubt in doubts.items()
@@ -62,6 +67,10 @@ class Inquiry:
             if pose.object in doubts and pose.confidence < self._settings.clear
         ]
         coarse = self._search.poses(fresh, FIRST_VIEWS) + self._search.poses(promising, 2 * FIRST_VIEWS)
+        self._coarse += coarse
+        if turns:
+            likeliest = [found for name, doubt in doubts.items() for found in self._likeliest(name, doubt)]
+            coarse += [pose for turn in turns for pose in self._search.poses(likeliest, FIRST_VIEWS, turn)]
         with self._catalogue.store.stopwatch.stage("verify"):
             self._untried += self._distinct(coarse)
             starts = [pose for name, doubt in doubts.items() for pose in self._next(name, hypotheses * doubt)]
@@ -79,6 +88,16 @@ class Inquiry:
                 for pose in settled:
                     self._claimed |= pose.region & silhouette(self._photo, pose, self._catalogue.sketch(pose.object))
         return settled
+
+    def _likeliest(self, name: ObjectId, instances: int) -> list[Detection]:
+        """The object's free masks that have matched best so far."""
+        masks: dict[int, Detection] = {}
+        for pose in best_first(pose for pose in self._coarse if pose.object == name):
+            if len(masks) == TURNED_MASKS * instances:
+                break
+            if id(pose.mask) not in masks and overlap(pose.region, self._claimed)[0] < 0.6:
+                masks[id(pose.mask)] = Detection(name, pose.region, pose.cues["detection"], pose.exact_mask)
+        return list(masks.values())
 
     def _distinct(self, coarse: list[Pose]) -> list[Pose]:
         if not self._settings.merge:

@@ -20,6 +20,7 @@ from .confidence import probability, weights
 from .features import feature_cues
 from .inquiry import Inquiry
 
+QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
 MOST_WAVES = 10  # when the count is unknown and each wave still finds more
 
 
@@ -32,6 +33,7 @@ class Verifier:
     masks: int = 3  # new ones per instance and wave; later waves take more when there are few objects
     hypotheses: int = 3  # refined per instance in the first wave, and twice as many in the others
     clear: float = 0.75  # a hypothesis this likely ends the search for its instance
+    turn_crops: bool = True  # in later waves, match the likeliest masks again with their crops turned
     remask: bool = True  # prompt the segmenter again from each leading pose
     compete: bool = True  # pixels that one object explains are closed to the others
     merge: bool = True  # equivalent poses count as one, pool their matches and are averaged
@@ -72,7 +74,8 @@ class Verifier:
             }
             if not doubts:
                 break
-            inquiry.wave(doubts, round(self.masks * effort(counts)), 2 * self.hypotheses)
+            turns = QUARTER_TURNS[wave % 2] if self.turn_crops else ()
+            inquiry.wave(doubts, round(self.masks * effort(counts)), 2 * self.hypotheses, turns)
         with catalogue.store.stopwatch.stage("confidence"):
             judged = consensus(inquiry.judged, catalogue) if self.merge else inquiry.judged
             chosen = choose(judged, counts, catalogue, self.compete)
