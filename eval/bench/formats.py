@@ -21,11 +21,11 @@ from zs6d_bop.io.images import write_image
 from zs6d_bop.method import Method
 from zs6d_bop.records import Photo, Pose
 
-from ..datasets.bop import BopDataset, ImageId
-from ..datasets.spec import known_spec
+from ..datasets.bop import ImageId
 from ..datasets.truth import GroundTruth
 from ..run.config import method_from_overrides
 from ..scoring.tables import format_table
+from ..trials.trial import dataset_named
 from .exports import SUFFIXES, export
 
 SHIFT = np.array([0.3, -0.2, 0.5])  # metres, added to every vertex
@@ -38,9 +38,7 @@ def main() -> int:
     parser.add_argument("--image", type=int, default=3, help="default: the first of the tuning subset")
     parser.add_argument("overrides", nargs="*", metavar="key=value")
     arguments = parser.parse_args()
-    spec = known_spec("lmo")
-    assert spec is not None
-    dataset, image = BopDataset(spec), ImageId(2, arguments.image)
+    dataset, image = dataset_named("lmo"), ImageId(2, arguments.image)
     mesh, photo = dataset.mesh(arguments.object), dataset.photo(image)
     true = next(instance for instance in GroundTruth(dataset).instances(image) if instance.obj_id == arguments.object)
 

@@ -1,6 +1,5 @@
 """Choosing poses that can all be true at once."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from ..geometry.regions import overlap
 from ..onboard.catalogue import Catalogue
 from ..records import Counts, Pose
 from .equivalence import SAME_POSE, distances
+from .masks import MOSTLY_TAKEN
 
 UNLIKELY = 0.05  # with no count, a hypothesis below this is not worth following up
 AGREEING = 0.12  # diameters
@@ -20,19 +20,17 @@ AGREEING = 0.12  # diameters
 def choose(hypotheses: Sequence[Pose], counts: Counts, catalogue: Catalogue, compete: bool) -> list[Pose]:
     """Greedily, best first. Instances of an object always exclude each other, and with `compete` all objects do."""
     chosen: list[Pose] = []
-    found: Counter = Counter()
     for pose in best_first(hypotheses):
         count = counts[pose.object]
-        if found[pose.object] == count or (count is None and pose.confidence < UNLIKELY):
-            continue
         siblings = [other for other in chosen if other.object == pose.object]
+        if len(siblings) == count or (count is None and pose.confidence < UNLIKELY):
+            continue
         if any(max(overlap(pose.region, other.region)) > 0.5 for other in siblings):
             continue
         if siblings and distances(pose, siblings, catalogue)[0].min() < 1.5 * SAME_POSE:
             continue  # another fragment of the same instance
-        if not (compete and any(overlap(pose.region, other.region)[0] > 0.6 for other in chosen)):
+        if not (compete and any(overlap(pose.region, other.region)[0] > MOSTLY_TAKEN for other in chosen)):
             chosen.append(pose)
-            found[pose.object] += 1
     return chosen
 
 

@@ -17,7 +17,7 @@ from .choice import choose
 from .confidence import probability
 from .cues import picture_cues
 from .equivalence import SAME_POSE, distances, merged
-from .masks import mask_from_pose, silhouette, unclaimed
+from .masks import MOSTLY_TAKEN, mask_from_pose, silhouette, unclaimed
 
 if TYPE_CHECKING:
     from .verifier import Verifier
@@ -62,7 +62,7 @@ class Inquiry:
             for detection in islice(unclaimed(self._unseen[name], self._claimed), masks * doubt)
         ]
         promising = [
-            Detection(pose.object, pose.region, pose.cues["detection"], pose.exact_mask)
+            _detection_of(pose)
             for pose in self.leaders
             if pose.object in doubts and pose.confidence < self._settings.clear
         ]
@@ -89,14 +89,17 @@ class Inquiry:
                     self._claimed |= pose.region & silhouette(self._photo, pose, self._catalogue.sketch(pose.object))
         return settled
 
+    def _free(self, pose: Pose) -> bool:
+        return overlap(pose.region, self._claimed)[0] < MOSTLY_TAKEN
+
     def _likeliest(self, name: ObjectId, instances: int) -> list[Detection]:
         """The object's free masks that have matched best so far."""
         masks: dict[int, Detection] = {}
         for pose in best_first(pose for pose in self._coarse if pose.object == name):
             if len(masks) == TURNED_MASKS * instances:
                 break
-            if id(pose.mask) not in masks and overlap(pose.region, self._claimed)[0] < 0.6:
-                masks[id(pose.mask)] = Detection(name, pose.region, pose.cues["detection"], pose.exact_mask)
+            if id(pose.mask) not in masks and self._free(pose):
+                masks[id(pose.mask)] = _detection_of(pose)
         return list(masks.values())
 
     def _distinct(self, coarse: list[Pose]) -> list[Pose]:
@@ -117,7 +120,7 @@ class Inquiry:
             tried = [other for other in self._tried if other.object == name and self._settings.merge]
             apart = distances(pose, tried, self._catalogue)[0]
             repeats = (min(overlap(pose.region, o.region)) > 0.85 for o, far in zip(tried, apart) if far < SAME_POSE)
-            if overlap(pose.region, self._claimed)[0] < 0.6 and not any(repeats):
+            if self._free(pose) and not any(repeats):
                 starts.append(pose)
                 self._tried.append(pose)
         return starts
@@ -142,3 +145,7 @@ class Inquiry:
                         again.append(replace(pose, mask=mask))
         self._remasked.update(self.leaders)
         self._remasked.update(self._judge(again))
+
+
+def _detection_of(pose: Pose) -> Detection:
+    return Detection(pose.object, pose.region, pose.cues["detection"], pose.exact_mask)

@@ -13,6 +13,8 @@ from ..networks.segmenter import Sam2Segmenter
 from ..records import Detection, Photo, Pose
 from ..render.surface import draw_depth
 
+MOSTLY_TAKEN = 0.6  # share of a mask that other poses explain, at which it is theirs
+
 
 def silhouette(photo: Photo, pose: Pose, mesh: Mesh) -> np.ndarray:
     return np.isfinite(draw_depth(mesh, pose.R, pose.t, photo.K, *photo.rgb.shape[:2]))
@@ -39,7 +41,7 @@ def unclaimed(detections: Iterable[Detection], claimed: np.ndarray) -> Iterator[
         taken = overlap(detection.mask, claimed)[0]
         if taken < 0.1:
             yield detection
-        elif taken < 0.6:
+        elif taken < MOSTLY_TAKEN:
             # What is left has a thin rim along the cut, which would widen the crop.
             rest = cv2.morphologyEx((detection.mask & ~claimed).view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5)))
             if rest.any():
