@@ -7,7 +7,7 @@ from .coarse.pnp import PoseLibSolver
 from .detect.guided import GuidedDetector
 from .geometry.rotations import AllRotations
 from .networks.backbone import VitBackbone
-from .protocols import Backbone, Detector, Matcher, Renderer, Solver, ViewSampler
+from .protocols import Backbone, Detector, Matcher, Renderer, Solver, ViewSampler, prepare
 from .refine.refiner import Refiner
 from .render.raster import RasterRenderer
 from .verify.verifier import Verifier
@@ -27,6 +27,4 @@ class Method:
 
     def prepare(self) -> None:
         """Loads every weight and checks every setting, so that nothing of this fails at the first photo."""
-        for part in (getattr(self, stage.name) for stage in fields(self)):
-            if hasattr(part, "prepare"):
-                part.prepare()
+        prepare(*(getattr(self, stage.name) for stage in fields(self)))

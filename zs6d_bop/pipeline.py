@@ -20,12 +20,15 @@ class Pipeline:
     def onboard(self, name: ObjectId) -> None:
         """Does now what the first photo with this object would wait for."""
         self.method.matcher.onboard(name, self.catalogue)
-        if self.method.detector and hasattr(self.method.detector, "onboard"):
-            self.method.detector.onboard(name, self.catalogue)
+        self.onboard_detector(name)
         if self.method.refiner or self.method.verifier:
             self.catalogue.sketch(name)
         if self.method.verifier:
             self.catalogue.symmetries(name)
+
+    def onboard_detector(self, name: ObjectId) -> None:
+        if self.method.detector and hasattr(self.method.detector, "onboard"):
+            self.method.detector.onboard(name, self.catalogue)
 
     def detect(self, photo: Photo, counts: Counts) -> list[Detection]:
         if self.method.detector is None:

@@ -9,12 +9,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 import numpy as np
 
 from .geometry.mesh import Mesh
-from .records import Arrays, Cameras, Counts, Detection, Matches, ObjectId, Photo, Views
+from .records import Arrays, Cameras, Counts, Detection, Matches, ObjectId, Photo, Ranking, Views
 
 if TYPE_CHECKING:
     import torch
 
     from .onboard.catalogue import Catalogue
+
+
+def prepare(*parts: object) -> None:
+    for part in parts:
+        if hasattr(part, "prepare"):
+            part.prepare()
 
 
 class Renderer(Protocol):
@@ -53,7 +59,7 @@ class Backbone(Protocol):
         """The same network, read at another block; negative ones count from the last."""
 
     def patches(self, images: np.ndarray, wanted: np.ndarray | None = None) -> "torch.Tensor":
-        """(N, H, W, 3) uint8 to (N, rows, columns, C). Given `wanted` (N, rows, columns), others may be left zero."""
+        """(N, H, W, 3) uint8 to (N, rows, columns, C). Given `wanted` (N, rows, columns), others may hold anything."""
 
 
 class Detector(Protocol):
@@ -70,14 +76,13 @@ class Matcher(Protocol):
     ) -> Sequence[Any]:
         """A matcher whose views cover every roll turns its crops by `quarter_turns`, for a second opinion."""
 
-    def retrieve(self, query: Any, name: ObjectId, catalogue: "Catalogue") -> list[tuple[int, float]]:
-        """The views most like the query, best first, with their similarities."""
+    def retrieve(self, sought: Sequence[tuple[Any, ObjectId]], catalogue: "Catalogue") -> list[Ranking]:
+        """For each query and object, the views most like the query."""
 
-    def match(
-        self, query: Any, name: ObjectId, views: list[tuple[int, float]], catalogue: "Catalogue"
-    ) -> list[Matches]: ...
+    def match(self, sought: Sequence[tuple[Any, ObjectId, Ranking]], catalogue: "Catalogue") -> Iterable[list[Matches]]:
+        """For each query, its matches with each of those views. PnP starts on the first while the rest are made."""
 
 
 class Solver(Protocol):
     def __call__(self, matches: Matches, K: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray, float] | None:
-        """R, t and the share of inliers, or None when the pairs fix no pose."""
+        """R, t and the share of inliers, or None when the pairs fix no pose. It is called from several threads."""

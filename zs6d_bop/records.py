@@ -14,6 +14,7 @@ T = TypeVar("T")
 ObjectId = int | str
 Counts = Mapping[ObjectId, int | None]  # the objects to look for, and how many of each; None when unknown
 Arrays = dict[str, np.ndarray]
+Ranking = list[tuple[int, float]]  # template views with their similarities, best first
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
-"""Running work that releases the GIL on every core."""
+"""Dividing work: into batches, and among threads when it releases the GIL."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -10,7 +10,24 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 
 
-def thread_map(function: Callable[[In], Out], items: Iterable[In]) -> list[Out]:
+def chunks(items: Sequence[In], size: int) -> Iterator[Sequence[In]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def thread_pool() -> ThreadPoolExecutor:
     # numba's count honours CPU affinity and NUMBA_NUM_THREADS.
-    with ThreadPoolExecutor(vars(config)["NUMBA_NUM_THREADS"]) as pool:
+    return ThreadPoolExecutor(vars(config)["NUMBA_NUM_THREADS"])
+
+
+def thread_map(function: Callable[[In], Out], items: Iterable[In]) -> list[Out]:
+    with thread_pool() as pool:
         return list(pool.map(function, items))
+
+
+def read_ahead(items: Iterator[Out]) -> Iterator[Out]:
+    """The same items, none of which may be None. Each is made while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

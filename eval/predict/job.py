@@ -12,6 +12,7 @@ from zs6d_bop.errors import InputError
 from zs6d_bop.geometry.symmetry import Symmetries
 from zs6d_bop.io.shots import Shot
 from zs6d_bop.records import ObjectId, Pose
+from zs6d_bop.threads import read_ahead
 
 from ..run.progress import progress
 from .output import POSES, Output, claimed
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 def predict(request: Request, folder: Path, overwrite: bool) -> bool:
     """Whether every image could be used. One that cannot gets a line, and the others go on."""
     failed: list[Path] = []
-    shots = _usable_shots(request, failed)
+    shots = read_ahead(_usable_shots(request, failed))
     first = next(shots, None)  # before the networks load, so that a refusal is quick
     if first is None:
         return False

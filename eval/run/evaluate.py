@@ -83,8 +83,7 @@ def _estimate(experiment: Experiment, folder: RunFolder) -> _Gathered:
     experiment.onboard(experiment.objects_in(waiting))
     gathered, done = _Gathered(), 0
     with progress("Images", len(waiting)) as update:
-        for image in experiment.targets:
-            result = experiment.result(image)
+        for image, result in experiment.each_result(experiment.targets):
             folder.save(image, result)
             write_evidence(folder.path, image, result.findings.poses, result.detections, experiment.template_pose)
             gathered.final += estimates_of(image, result.findings.poses, result.seconds)

@@ -1,6 +1,6 @@
 """A config made real: its data, its method, and each image's result through the cache."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,7 +11,10 @@ import numpy as np
 from zs6d_bop.fingerprint import fingerprint
 from zs6d_bop.onboard.catalogue import no_progress
 from zs6d_bop.pipeline import Pipeline
+from zs6d_bop.protocols import prepare
 from zs6d_bop.records import Arrays, Counts, Findings, ObjectId, Photo
+from zs6d_bop.store import OBJECT_KINDS
+from zs6d_bop.threads import read_ahead
 
 from ..datasets.bop import ImageId
 from ..datasets.provide import open_dataset
@@ -39,7 +42,7 @@ class Experiment:
         self.truth = GroundTruth(self.dataset)
         self.store = MeteredStore()
         if method.verifier:  # its crops depend on every setting, so their megabytes an image would never be read again
-            self.store.passing = frozenset({"queries"})
+            self.store.kinds = OBJECT_KINDS | {"detections", "images"}
         estimator = self.settings.estimator
         self.plugin = None if estimator is None else PluginEstimator(estimator, self.truth, self.targets)
         self.oracle = Oracle(self.settings.oracle, self.truth, self.targets) if self.settings.oracle else None
@@ -60,15 +63,13 @@ class Experiment:
             self.method.prepare()
             return
         parts = (self.method.backbone, self.method.renderer, self.method.detector) if self.method.detector else ()
-        for part in (*parts, self.plugin.estimator):
-            if hasattr(part, "prepare"):
-                part.prepare()
+        prepare(*parts, self.plugin.estimator)
 
     def objects_in(self, images: Iterable[ImageId]) -> list[int]:
         return sorted({obj_id for image in images for obj_id in self.targets[image]})
 
     def onboard(self, objects: list[int]) -> None:
-        catalogue, detector = self.pipeline.catalogue, self.method.detector
+        catalogue = self.pipeline.catalogue
         for obj_id in objects:  # a bad mesh should not wait for the others' templates
             catalogue.mesh(obj_id)
         with progress("Objects", len(objects)) as update:
@@ -76,10 +77,9 @@ class Experiment:
                 catalogue.progress = partial(_show_views, update, number)
                 if self.plugin:
                     self.plugin.onboard(obj_id, catalogue)
+                    self.pipeline.onboard_detector(obj_id)
                 else:
                     self.pipeline.onboard(obj_id)
-                if detector and hasattr(detector, "onboard"):
-                    detector.onboard(obj_id, catalogue)
                 update(number + 1)
         catalogue.progress = no_progress
 
@@ -112,13 +112,22 @@ class Experiment:
 
         return ImageResult.of(self.store.fetch("detections", self._detections_key(image), detect, compress=True))
 
-    def result(self, image: ImageId) -> ImageResult:
+    def each_result(self, images: Iterable[ImageId]) -> Iterator[tuple[ImageId, ImageResult]]:
+        """The next photo is decoded meanwhile, unless its result is in the cache."""
+        waiting = {image: not self.cache_entry(image).is_file() for image in images}
+        photos = ((image, self.dataset.photo(image) if needed else None) for image, needed in waiting.items())
+        return ((image, self._result(image, photo)) for image, photo in read_ahead(photos))
+
+    def _result(self, image: ImageId, decoded: Photo | None) -> ImageResult:
         def compute() -> Arrays:
-            photo = self.dataset.photo(image)
+            photo = decoded or self.dataset.photo(image)
             detected = self.detections(image, photo)
             depth = self.plugin.depth(image) if self.plugin else None
             if self.oracle:
                 self.oracle.look_at(image)
+            verifier = None if self.plugin else self.method.verifier
+            if verifier and verifier.remask and verifier.segmenter == getattr(self.method.detector, "segmenter", None):
+                verifier.segmenter.embed(photo)  # off the clock: cached detections' time includes it already
             start = self._start_clock()
             if self.plugin:
                 poses = self.plugin(photo, self._counts(image), self.pipeline.catalogue, detected.detections, depth)

@@ -70,8 +70,8 @@ def _work_on_shard(overrides: list[str], shard: int, shards: int) -> None:
     objects = experiment.objects_in(waiting)
     first = shard * len(objects) // shards  # shards start on different objects, or all would wait for one
     experiment.onboard(objects[first:] + objects[:first])
-    for image in waiting:
-        experiment.result(image)
+    for _ in experiment.each_result(waiting):
+        pass  # they meet in the cache
 
 
 def _evaluate(overrides: list[str]) -> Outcome:

@@ -29,11 +29,8 @@ class MeteredStore(Store):
         super().__init__()
         self.stopwatch: _Stopwatch = _Stopwatch()
         self.onboarding: Costs = {}
-        self.passing: frozenset[str] = frozenset()  # kinds that are not kept
 
     def fetch(self, kind: str, key: str, compute: Callable[[], Arrays], compress: bool = False) -> Arrays:
-        if kind in self.passing:
-            return compute()
         start = self.stopwatch.now()
         entry = super().fetch(kind, key, compute, compress)
         if self.stopwatch.pauses:

@@ -9,8 +9,8 @@ import numpy as np
 from zs6d_bop.errors import InputError
 from zs6d_bop.geometry.camera import turn_towards
 from zs6d_bop.onboard.catalogue import Catalogue
-from zs6d_bop.protocols import Matcher
-from zs6d_bop.records import Findings, Matches, ObjectId, Photo
+from zs6d_bop.protocols import Matcher, prepare
+from zs6d_bop.records import Findings, Matches, ObjectId, Photo, Ranking
 from zs6d_bop.render.surface import draw_surface
 
 from ..datasets.bop import ImageId, Targets
@@ -80,8 +80,7 @@ class _InformedMatcher:
         return self.matcher
 
     def prepare(self) -> None:
-        if hasattr(self.matcher, "prepare"):
-            self.matcher.prepare()
+        prepare(self.matcher)
 
     def onboard(self, name: ObjectId, catalogue: Catalogue) -> Any:
         return self.matcher.onboard(name, catalogue)
@@ -91,16 +90,24 @@ class _InformedMatcher:
     ) -> Sequence[Any]:
         return list(zip(self.matcher.queries(photo, masks, catalogue, quarter_turns), masks))
 
-    def retrieve(self, query: Any, name: ObjectId, catalogue: Catalogue) -> list[tuple[int, float]]:
-        views = self.matcher.retrieve(query[0], name, catalogue)
-        if self.oracle.step != "view" or not (found := self.oracle.under(query[1], name, catalogue)):
+    def retrieve(self, sought: Sequence[tuple[Any, ObjectId]], catalogue: Catalogue) -> list[Ranking]:
+        rankings = self.matcher.retrieve([(query, name) for (query, _), name in sought], catalogue)
+        return [self._true_views(views, mask, name, catalogue) for views, ((_, mask), name) in zip(rankings, sought)]
+
+    def match(self, sought: Sequence[tuple[Any, ObjectId, Ranking]], catalogue: Catalogue) -> list[list[Matches]]:
+        matched = self.matcher.match([(query, name, views) for (query, _), name, views in sought], catalogue)
+        return [self._true_points(some, mask, name, catalogue) for some, ((_, mask), name, _) in zip(matched, sought)]
+
+    def _true_views(self, views: Ranking, mask: np.ndarray, name: ObjectId, catalogue: Catalogue) -> Ranking:
+        if self.oracle.step != "view" or not (found := self.oracle.under(mask, name, catalogue)):
             return views
         nearest = nearest_views(found[0], catalogue, getattr(self.matcher, "templates", None))
         return [(int(view), similarity) for view, (_, similarity) in zip(nearest, views)]
 
-    def match(self, query: Any, name: ObjectId, views: list[tuple[int, float]], catalogue: Catalogue) -> list[Matches]:
-        matched = self.matcher.match(query[0], name, views, catalogue)
-        if self.oracle.step != "matches" or not (found := self.oracle.under(query[1], name, catalogue)):
+    def _true_points(
+        self, matched: list[Matches], mask: np.ndarray, name: ObjectId, catalogue: Catalogue
+    ) -> list[Matches]:
+        if self.oracle.step != "matches" or not (found := self.oracle.under(mask, name, catalogue)):
             return matched
         _, silhouette, coordinates = found
         corrected = []

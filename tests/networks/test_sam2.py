@@ -21,7 +21,7 @@ def test_logits_equal_those_of_transformers():
     weights = Sam2Segmenter().weights
     theirs = Sam2Model.from_pretrained(weights_folder(weights))(pixels, points[None], labels[None]).pred_masks[0]
     encoder, decoder = _load(weights, "cpu", "float32")
-    ours = decoder(encoder(pixels), (slice(0, 64), slice(0, 64)), (points + 0.5) / 1024, labels)
+    ours = decoder(encoder(pixels), [(slice(0, 64), slice(0, 64))], (points + 0.5) / 1024, labels)
     torch.testing.assert_close(ours[:, 1:], theirs, atol=2e-3, rtol=0)
 
 
@@ -29,5 +29,5 @@ def test_a_point_and_a_box_both_find_the_object_from_its_part_of_the_picture():
     photo, silhouette = photograph(bracket(), R, T)
     pixels, segmenter = np.argwhere(silhouette)[:, ::-1].astype(float), Sam2Segmenter()
     point = np.median(pixels, axis=0)
-    assert max(iou(mask, silhouette) for mask in segmenter.around_point(photo, point)) > 0.93
+    assert max(iou(mask, silhouette) for mask in segmenter.around_points(photo, point[None])[0]) > 0.93
     assert iou(segmenter.in_box(photo, np.stack([pixels.min(0), pixels.max(0)]), point[None]), silhouette) > 0.93

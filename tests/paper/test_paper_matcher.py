@@ -35,7 +35,8 @@ def catalogue_in(folder, backbone):
 def matches_by(matcher, catalogue):
     photo, mask = photo_of(MESH, R, T)
     (query,) = matcher.queries(photo, [mask], catalogue)
-    return matcher.match(query, "lump", matcher.retrieve(query, "lump", catalogue), catalogue), photo.K
+    [views] = matcher.retrieve([(query, "lump")], catalogue)
+    return next(matcher.match([(query, "lump", views)], catalogue)), photo.K
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """ZS6D's retrieval and matching (Ausserlechner et al., arXiv 2309.11986)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,10 +11,11 @@ from PIL import Image
 from ..errors import InputError
 from ..fingerprint import fingerprint
 from ..io.masks import bounding_box
-from ..networks.backbone import FACETS, VitBackbone
+from ..networks.backbone import VitBackbone
+from ..networks.vit import FACETS
 from ..onboard.catalogue import TEMPLATE_FILL, TEMPLATE_SIZE, Catalogue
 from ..onboard.patches import patch_centres
-from ..records import Arrays, Matches, ObjectId, Photo
+from ..records import Arrays, Matches, ObjectId, Photo, Ranking
 from .paper_features import POOLINGS, GlobalDescriber, activations, local_features, overlapping, patch_descriptors
 from .paper_pairs import cluster_leaders, mutual_neighbours
 
@@ -96,15 +97,19 @@ class PaperMatcher:
         """Never turned, since the paper's views are upright."""
         return [self._query(photo, mask, catalogue) for mask in masks]
 
-    def retrieve(self, query: Query, name: ObjectId, catalogue: Catalogue) -> list[tuple[int, float]]:
+    def retrieve(self, sought: Sequence[tuple[Query, ObjectId]], catalogue: Catalogue) -> list[Ranking]:
+        return [self._retrieve(*one, catalogue) for one in sought]
+
+    def match(self, sought: Sequence[tuple[Query, ObjectId, Ranking]], catalogue: Catalogue) -> Iterator[list[Matches]]:
+        return (self._match(*one, catalogue) for one in sought)
+
+    def _retrieve(self, query: Query, name: ObjectId, catalogue: Catalogue) -> Ranking:
         descriptors = self.onboard(name, catalogue)
         cosines = np.einsum("vc,c->v", descriptors, query.features["descriptor"], dtype=np.float64)
         return [(int(view), float(cosines[view])) for view in np.argsort(-cosines, kind="stable")[: self.top_views]]
 
     @torch.inference_mode()
-    def match(
-        self, query: Query, name: ObjectId, views: list[tuple[int, float]], catalogue: Catalogue
-    ) -> list[Matches]:
+    def _match(self, query: Query, name: ObjectId, views: Ranking, catalogue: Catalogue) -> list[Matches]:
         backbone = self._backbone(catalogue)
         seen = patch_descriptors(query.features, self.bin_levels, backbone.target)
         side = round(len(seen) ** 0.5)

@@ -1,9 +1,10 @@
 """The default retrieval and matching, on whitened patch features of a crop around the mask."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import ClassVar
+from itertools import chain
+from typing import ClassVar, TypeVar
 
 import cv2
 import numpy as np
@@ -17,12 +18,16 @@ from ..onboard.catalogue import TEMPLATE_FILL, TEMPLATE_SIZE, Catalogue
 from ..onboard.patches import PatchDescriber, covered, patch_centres, patch_means
 from ..onboard.templates import Templates
 from ..protocols import Backbone
-from ..records import Arrays, Matches, ObjectId, Photo
+from ..records import Arrays, Matches, ObjectId, Photo, Ranking
+from ..threads import chunks
+from .patch_pairs import best_pairs, view_similarities
+
+T = TypeVar("T")
 
 SHORTLIST = 32  # views that the index passes on to the exact comparison
-WORDS_PER_PATCH = 3
-SOFTNESS = 0.05  # of the blend that places a match between template patches, in cosine
+LEAST_PAIRS = 8
 CROPS_PER_BATCH = 32
+QUERIES_PER_BATCH = {"cpu": 1, "cuda": 32}  # padding would only cost a CPU time
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +39,7 @@ class Query:
 
 @dataclass(frozen=True)
 class PatchMatcher:
-    VERSION: ClassVar[int] = 2
+    VERSION: ClassVar[int] = 3
 
     top_views: int = 12  # retrieved for each mask; the verifier tries the later ones only when in doubt
     templates: int | None = None  # use only the first so many views
@@ -48,64 +53,67 @@ class PatchMatcher:
 
     def onboard(self, name: ObjectId, catalogue: Catalogue) -> Templates:
         templates = Templates.of(name, self.describer, catalogue)
-        if (self.templates or 0) > len(templates.rows):
-            raise InputError(f"matcher.templates is more than the {len(templates.rows)} views; raise views.count")
+        if (self.templates or 0) > len(templates.lengths):
+            raise InputError(f"matcher.templates is more than the {len(templates.lengths)} views; raise views.count")
         return templates
 
     def queries(
         self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue, quarter_turns: int = 0
     ) -> list[Query]:
-        backbone, queries = catalogue.backbone, []
-        for start in range(0, len(masks), CROPS_PER_BATCH):
-            some = masks[start : start + CROPS_PER_BATCH]
+        backbone = catalogue.backbone
+        queries: list[Query] = []
+        for some in chunks(masks, CROPS_PER_BATCH):
             key = fingerprint(self.VERSION, photo, [np.packbits(mask) for mask in some], backbone, quarter_turns)
             stored = catalogue.store.fetch("queries", key, partial(_describe, photo, some, backbone, quarter_turns))
-            for rows in np.split(np.arange(len(stored["pixels"])), stored["ends"][:-1]):
-                features, cells = (torch.from_numpy(stored[k][rows]).to(backbone.target) for k in ("features", "cells"))
-                queries.append(Query(features.float(), stored["pixels"][rows], cells.float()))
+            lengths = np.diff(stored["ends"], prepend=0).tolist()
+            features, cells = (
+                torch.from_numpy(stored[part]).to(backbone.target).float().split(lengths)
+                for part in ("features", "cells")
+            )
+            queries += map(Query, features, np.split(stored["pixels"], stored["ends"][:-1]), cells)
         return queries
 
-    @torch.inference_mode()
-    def retrieve(self, query: Query, name: ObjectId, catalogue: Catalogue) -> list[tuple[int, float]]:
-        templates = self.onboard(name, catalogue)
-        whitened = templates.whiten(query.features)
-        words = (whitened @ templates.words.T).topk(min(WORDS_PER_PATCH, len(templates.words)), dim=1)
-        votes = whitened.new_zeros(len(templates.words))
-        rough = votes.index_add_(0, words.indices.flatten(), words.values.flatten()) @ templates.answers
-        rough = rough[: self.templates]
-        shortlist = rough.topk(min(max(SHORTLIST, 2 * self.top_views), len(rough))).indices
-        best = templates.similarities(whitened, shortlist).amax(2).mean(1).topk(min(self.top_views, len(shortlist)))
-        return list(zip(shortlist[best.indices].tolist(), best.values.tolist()))
+    def retrieve(self, sought: Sequence[tuple[Query, ObjectId]], catalogue: Catalogue) -> list[Ranking]:
+        return [ranking for some in _batches(sought, catalogue) for ranking in self._retrieve(some, catalogue)]
+
+    def match(self, sought: Sequence[tuple[Query, ObjectId, Ranking]], catalogue: Catalogue) -> Iterator[list[Matches]]:
+        return (matches for some in _batches(sought, catalogue) for matches in self._match(some, catalogue))
 
     @torch.inference_mode()
-    def match(
-        self, query: Query, name: ObjectId, views: list[tuple[int, float]], catalogue: Catalogue
-    ) -> list[Matches]:
-        templates = self.onboard(name, catalogue)
-        chosen = torch.tensor([view for view, _ in views], device=query.features.device)
-        rows = templates.rows[chosen]
-        similarity = templates.similarities(templates.whiten(query.features), chosen)  # (views, n, patches)
-        # A template patch that many query patches like says little about any of them.
-        similarity -= similarity.topk(min(5, len(query.cells)), dim=1).values.mean(1, keepdim=True) / 2
-        similarity[:, :, 1:] -= 2.0 * (rows[:, None, 1:] == rows[:, None, :-1])  # padding
-        best, there = similarity.max(2)
-        back = similarity.max(1).indices.gather(1, there)
-        drift = (query.cells[back] - query.cells).norm(dim=-1)  # patches between a round trip's start and its end
+    def _retrieve(self, sought: Sequence[tuple[Query, ObjectId]], catalogue: Catalogue) -> list[Ranking]:
+        objects = [self.onboard(name, catalogue) for _, name in sought]
+        whitened = [templates.whiten(query.features) for templates, (query, _) in zip(objects, sought)]
+        count, width = max(SHORTLIST, 2 * self.top_views), max(templates.lengths.max() for templates in objects)
+        views = torch.stack([one.shortlist(patches, count, self.templates) for one, patches in zip(objects, whitened)])
+        descriptors = torch.stack([one.descriptors[one.patches(own, width)] for one, own in zip(objects, views)])
+        best = view_similarities(whitened, descriptors).topk(min(self.top_views, views.shape[1]))
+        return [list(zip(*pair)) for pair in zip(views.gather(1, best.indices).tolist(), best.values.tolist())]
 
-        # A patch is 14 pixels wide. Blending the best one's neighbours places the match within it.
-        cells = templates.cells[rows].float()
-        near = torch.cdist(cells.gather(1, there[..., None].expand(-1, -1, 2)), cells) < 1.5
-        points = (similarity / SOFTNESS).masked_fill(~near, -torch.inf).softmax(2) @ templates.points[rows]
-
-        order = (drift / 10 - best).argsort(dim=1, stable=True)
-        counts = (drift < 2.5).sum(1).clamp(min=8).tolist()
+    @torch.inference_mode()
+    def _match(self, sought: Sequence[tuple[Query, ObjectId, Ranking]], catalogue: Catalogue) -> list[list[Matches]]:
+        objects = [self.onboard(name, catalogue) for _, name, _ in sought]
+        views = [[view for view, _ in ranking] for _, _, ranking in sought]
+        width = max(templates.lengths[own].max() for templates, own in zip(objects, views))
+        chosen = torch.tensor(list(chain(*views)), device=catalogue.backbone.target).split(list(map(len, views)))
+        whitened, query_cells, drawn = [], [], []
+        for (query, _, _), templates, own in zip(sought, objects, chosen):
+            whitened += [templates.whiten(query.features)] * len(own)
+            query_cells += [query.cells] * len(own)
+            rows = templates.patches(own, width)
+            drawn.append((templates.descriptors[rows], templates.cells[rows], templates.points[rows]))
+        paired = zip(*(part.cpu().numpy() for part in best_pairs(whitened, query_cells, *map(torch.cat, zip(*drawn)))))
         return [
-            Matches(view, query.pixels[kept], view_points[kept].astype(np.float64), view_similarity)
-            for (view, view_similarity), view_points, ranked, count in zip(
-                views, points.cpu().numpy(), order.cpu().numpy(), counts
-            )
-            for kept in [ranked[: self.pairs or count]]
+            [
+                Matches(view, query.pixels[kept], points[kept].astype(np.float64), similarity)
+                for (view, similarity), (points, order, trusted) in zip(ranking, paired)
+                for kept in [order[: min(self.pairs or max(trusted, LEAST_PAIRS), len(query.pixels))]]
+            ]
+            for query, _, ranking in sought
         ]
+
+
+def _batches(sought: Sequence[T], catalogue: Catalogue) -> Iterator[Sequence[T]]:
+    return chunks(sought, QUERIES_PER_BATCH[catalogue.backbone.target.type])
 
 
 def _describe(photo: Photo, masks: Sequence[np.ndarray], backbone: Backbone, quarter_turns: int) -> Arrays:

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.mesh import Mesh
 from ..geometry.regions import overlap
 from ..onboard.catalogue import Catalogue
 from ..protocols import Matcher, Solver
-from ..records import Counts, Detection, Matches, ObjectId, Photo, Pose
+from ..records import Counts, Detection, Matches, ObjectId, Photo, Pose, Ranking
+from ..threads import thread_pool
 
 Crop = tuple[bytes, int]  # a packed mask, which objects may share, and quarter turns
 
@@ -23,7 +25,7 @@ class CoarseSearch:
     def __init__(self, photo: Photo, catalogue: Catalogue, matcher: Matcher, solver: Solver, seed: int) -> None:
         self._photo, self._catalogue, self._matcher, self._solver, self._seed = photo, catalogue, matcher, solver, seed
         self._queries: dict[Crop, Any] = {}
-        self._views_left: dict[tuple[ObjectId, Crop], list[tuple[int, float]]] = {}
+        self._views_left: dict[tuple[ObjectId, Crop], Ranking] = {}
 
     def poses(self, detections: Sequence[Detection], views: int | None = None, quarter_turns: int = 0) -> list[Pose]:
         """Best first, from each detection's next so many views, or all that are left. Confidences only rank them."""
@@ -32,25 +34,35 @@ class CoarseSearch:
             keys = [(np.packbits(detection.mask).tobytes(), quarter_turns) for detection in detections]
             new = {key: detection.mask for key, detection in zip(keys, detections) if key not in self._queries}
             self._queries |= zip(new, matcher.queries(self._photo, list(new.values()), catalogue, quarter_turns))
-        poses: list[Pose] = []
-        for key, detection in zip(keys, detections):
-            name, query = detection.object, self._queries[key]
-            with stopwatch.stage("retrieve"):
-                if (name, key) not in self._views_left:
-                    self._views_left[name, key] = matcher.retrieve(query, name, catalogue)
-                taken = self._views_left[name, key][:views]
+        cases = [(detection.object, key) for detection, key in zip(detections, keys)]
+        with stopwatch.stage("retrieve"):
+            unranked = [case for case in dict.fromkeys(cases) if case not in self._views_left]
+            rankings = matcher.retrieve([(self._queries[key], name) for name, key in unranked], catalogue)
+            self._views_left |= zip(unranked, rankings)
+        owners, sought = [], []
+        for detection, (name, key) in zip(detections, cases):
+            if taken := self._views_left[name, key][:views]:
                 del self._views_left[name, key][:views]
+                owners.append(detection)
+                sought.append((self._queries[key], name, taken))
+        with thread_pool() as pool:
             with stopwatch.stage("match"):
-                matched = matcher.match(query, name, taken, catalogue) if taken else []
+                matched = matcher.match(sought, catalogue)
+                if catalogue.backbone.target.type == "cpu":  # PnP can work beside a GPU, but here it would take cores
+                    matched = list(matched)
+                solving = [
+                    pool.submit(self._solve, owner, catalogue.mesh(owner.object), matches)
+                    for owner, some in zip(owners, matched)
+                    for matches in some
+                ]
             with stopwatch.stage("pnp"):
-                poses += filter(None, (self._solve(detection, matches) for matches in matched))
-        return best_first(poses)
+                return best_first(filter(None, (future.result() for future in solving)))
 
-    def _solve(self, detection: Detection, matches: Matches) -> Pose | None:
+    def _solve(self, detection: Detection, mesh: Mesh, matches: Matches) -> Pose | None:
         solution = self._solver(matches, self._photo.K, self._seed)
         if solution is None:
             return None
-        (R, t, inliers), mesh = solution, self._catalogue.mesh(detection.object)
+        R, t, inliers = solution
         if (mesh.extremes @ R[2] + t[2]).min() < NEAREST * mesh.diameter:
             return None
         cues = {"similarity": matches.similarity, "inliers": inliers, "detection": detection.score}

@@ -9,14 +9,17 @@ import numpy as np
 from ..networks.segmenter import Sam2Segmenter
 from ..onboard.catalogue import Catalogue
 from ..records import Counts, Detection, ObjectId, Photo
+from ..threads import chunks
 from .effort import UNKNOWN_COUNT, effort
 from .heat import Heat
 from .pool import MaskPool
 
+LEAST_AT_ONCE = 4  # prompts; each batch is placed in the light of what those before it found
+
 
 @dataclass(frozen=True)
 class GuidedDetector:
-    VERSION: ClassVar[int] = 6
+    VERSION: ClassVar[int] = 7
 
     segmenter: Sam2Segmenter = field(default_factory=Sam2Segmenter)
     heat: Heat = field(default_factory=Heat)
@@ -47,10 +50,10 @@ class GuidedDetector:
         heats = self._contested(photo, counts, catalogue)
         shares = {name: effort(counts) * (count or UNKNOWN_COUNT) for name, count in counts.items()}
         pool = MaskPool(photo, self.segmenter, next(iter(heats.values())).shape)
-        for turn in range(round(self.prompts * max(shares.values()))):
-            for name, heat in heats.items():
-                if turn < self.prompts * shares[name]:
-                    pool.prompt_hottest(name, heat)
+        turns = range(round(self.prompts * max(shares.values())))
+        prompts = [(name, heats[name]) for turn in turns for name in heats if turn < self.prompts * shares[name]]
+        for some in chunks(prompts, max(len(heats), LEAST_AT_ONCE)):
+            pool.prompt_hottest(some)
         return [
             Detection(name, mask, score)
             for name, heat in heats.items()

@@ -1,5 +1,7 @@
 """The masks that prompting has found in a photo so far. Every object may claim any of them."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -21,16 +23,21 @@ class MaskPool:
         self._freshness = np.ones(grid, np.float32)  # how likely a prompt here is to find something new
         self._tried: dict[ObjectId, np.ndarray] = {}
 
-    def prompt_hottest(self, name: ObjectId, heat: np.ndarray) -> None:
+    def prompt_hottest(self, heats: Sequence[tuple[ObjectId, np.ndarray]]) -> None:
+        """One prompt for each entry, all in one batch."""
+        pixels = np.array([self._hottest(name, heat) for name, heat in heats])
+        for masks in self._segmenter.around_points(self._photo, pixels):
+            self._add([mask for mask in masks if np.count_nonzero(mask) > LEAST_AREA])
+
+    def _hottest(self, name: ObjectId, heat: np.ndarray) -> np.ndarray:
         tried = self._tried.setdefault(name, np.zeros(heat.shape, np.uint8))
         row, column = map(int, np.unravel_index((heat * self._freshness - tried).argmax(), heat.shape))
         cv2.circle(tried, (column, row), OWN_RADIUS, (1,), -1)
         cv2.circle(self._freshness, (column, row), SHARED_RADIUS, (0,), -1)
-        pixel = (np.array([column, row]) + 0.5) * self._photo.rgb.shape[1::-1] / heat.shape[::-1] - 0.5
-        found = [
-            mask for mask in self._segmenter.around_point(self._photo, pixel) if np.count_nonzero(mask) > LEAST_AREA
-        ]
-        covers = [patch_cover(mask, heat.shape) for mask in found]
+        return (np.array([column, row]) + 0.5) * self._photo.rgb.shape[1::-1] / heat.shape[::-1] - 0.5
+
+    def _add(self, found: list[np.ndarray]) -> None:
+        covers = [patch_cover(mask, self._freshness.shape) for mask in found]
         for mask, cover in zip(found, covers):
             shared, either = (combine(self._covers, cover).sum((1, 2)) for combine in (np.minimum, np.maximum))
             if cover.any() and not (shared > SAME_MASK * either).any():

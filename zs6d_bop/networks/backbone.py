@@ -1,7 +1,6 @@
 """Patch features from a vision transformer."""
 
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import ClassVar
 
 import numpy as np
@@ -10,11 +9,10 @@ import torch
 from ..errors import InputError
 from ..fingerprint import fingerprint
 from .runtime import choose_device, choose_dtype, normalise, runtime_identity
-from .vit import VisionTransformer, load_vit
+from .vit import FACETS, VisionTransformer, load_vit
 
-FACETS = ("query", "key", "value", "token")
 TOKENS_PER_BATCH = {"cpu": 1536, "cuda": 65536}  # what fits the CPU's cache; what bounds a GPU's memory
-LENGTH_STEP = 16  # pictures whose token counts round up to the same multiple of this share a batch
+LENGTH_STEP = 16  # token counts are rounded up to a multiple of this, so that pictures can share a batch
 
 
 @dataclass(frozen=True)
@@ -77,13 +75,16 @@ class VitBackbone:
         tokens = embedded.flatten(1, 2)
         features = torch.zeros(tokens.shape, device=tokens.device)
         order, lengths = _nearest_first(np.ones(embedded.shape[:3], bool) if wanted is None else wanted)
-        for length in np.unique(lengths):
-            same = np.flatnonzero(lengths == length)
+        # A GPU is faster on one padded batch, and a CPU on several exact ones.
+        padded = lengths if self.target.type == "cpu" else np.full_like(lengths, lengths.max())
+        for length in np.unique(padded):
+            same = np.flatnonzero(padded == length)
             batches = -(-len(same) * length // TOKENS_PER_BATCH[self.target.type])
             for batch in np.array_split(same, min(batches, len(same))):
                 where = tuple(torch.from_numpy(i).to(self.target) for i in (batch[:, None], order[batch, :length]))
-                facets = next(islice(self.network.run(tokens[where]), self.layer, None))
-                chosen = getattr(facets, self.facet)[:, self.network.prefix_length :]
+                real = np.arange(length) < lengths[batch, None]
+                mask = None if real.all() else torch.from_numpy(real).to(self.target)
+                chosen = self.network.facet(tokens[where], self.layer, self.facet, mask)[:, -length:]
                 features[where] = (self.network.final_norm(chosen) if self.facet == "token" else chosen).float()
         return features.view(embedded.shape)
 

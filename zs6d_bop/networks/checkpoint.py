@@ -42,18 +42,20 @@ class Layers:
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         """Also a 1x1 convolution."""
-        return functional.linear(x, self[f"{name}.weight"].flatten(1), self[f"{name}.bias"])
+        # On a strided input, torch copies the weights for every row.
+        return functional.linear(x.contiguous(), self[f"{name}.weight"].flatten(1), self[f"{name}.bias"])
 
     def norm(self, name: str, x: Tensor, epsilon: float) -> Tensor:
         return functional.layer_norm(x, x.shape[-1:], self[f"{name}.weight"], self[f"{name}.bias"], epsilon)
 
 
-def attention(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
-    """On (N, tokens, C) with the heads joined."""
+def attention(query: Tensor, key: Tensor, value: Tensor, heads: int, real: Tensor | None = None) -> Tensor:
+    """On (N, tokens, C) with the heads joined. `real` (N, tokens) is False for keys that only pad."""
     query, key, value = (facet.unflatten(-1, (heads, -1)).transpose(1, 2) for facet in (query, key, value))
-    if query.is_cpu and query.dtype == torch.bfloat16:
+    if query.is_cpu and query.dtype == torch.bfloat16 and real is None:
         # The CPU's fused kernel makes little use of bfloat16. Plain products, in pieces that fit the cache, take half.
         key, value = key.contiguous().mT, value.contiguous()
         pieces = (query * query.shape[-1] ** -0.5).split(max(SCORES_PER_PIECE // key[..., 0, :].numel(), 64), 2)
         return torch.cat([((piece @ key).softmax(-1) @ value).transpose(1, 2) for piece in pieces], 1).flatten(2)
-    return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+    mask = None if real is None else real[:, None, None]
+    return functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)

@@ -1,5 +1,6 @@
 """Where the networks run, in what precision, and where their weights come from."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +13,11 @@ from ..fingerprint import file_digest, fingerprint
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+
+# oneDNN, and torch's layer over it, keep a kernel for each shape of bfloat16 product. Crops come in ever new shapes, so
+# at the default of 1,024 memory would grow by 100 MB a photo, up to a gigabyte. Both are read at the first product.
+for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(capacity, "64")
 
 
 @cache

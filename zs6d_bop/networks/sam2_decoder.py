@@ -1,6 +1,7 @@
 """SAM 2's prompt encoder and mask decoder. It can work on a part of the picture, at that part's share of the cost."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,6 +10,8 @@ from torch.nn import functional
 
 from .checkpoint import Layers, attention
 from .sam2_encoder import ImageEmbedding
+
+Part = tuple[slice, slice]  # rows and columns of tokens
 
 INSIDE, BOX_START, BOX_END = 1, 2, 3  # labels of prompt points
 EPSILON = 1e-5
@@ -21,21 +24,26 @@ class Sam2Decoder:
         self._layers = Layers(state, "mask_decoder.", device, dtype)
         self._prompts = Layers(state, "prompt_encoder.", device, torch.float32)
 
-    def __call__(self, image: ImageEmbedding, part: tuple[slice, slice], points: Tensor, labels: Tensor) -> Tensor:
-        """(N, 4, 4 rows, 4 columns) mask logits over the tokens in `part`: the one best mask, then three choices.
+    def __call__(self, image: ImageEmbedding, parts: Sequence[Part], points: Tensor, labels: Tensor) -> Tensor:
+        """(N, 4, 4 rows, 4 columns) mask logits over N parts of one shape: the one best mask, then three choices.
 
         `points` (N, n, 2) are (x, y) from 0 to 1 across the whole picture, and `labels` is (N, n).
         """
-        layers, (rows, columns) = self._layers, part
+
+        def cut(features: Tensor, scale: int = 1) -> Tensor:
+            spans = ([slice(axis.start * scale, axis.stop * scale) for axis in part] for part in parts)
+            return torch.stack([features[rows, columns] for rows, columns in spans])
+
+        layers = self._layers
         ys, xs = ((torch.arange(size, device=points.device) + 0.5) / size for size in image.tokens.shape[:2])
-        places = torch.stack(torch.meshgrid(xs[columns], ys[rows], indexing="xy"), -1)
-        positions = self._position(places).flatten(0, 1)[None].to(layers.dtype)
+        places = cut(torch.stack(torch.meshgrid(xs, ys, indexing="xy"), -1))
+        positions = self._position(places).flatten(1, 2).to(layers.dtype)
         outputs = torch.cat([layers[f"{name}.weight"] for name in ("obj_score_token", "iou_token", "mask_tokens")])
         given = self._position(points) + self._prompts["point_embed.weight"][labels]
-        parts = (outputs, given, self._prompts["not_a_point_embed.weight"])
-        prompt = torch.cat([tokens.to(layers.dtype).expand(len(points), -1, -1) for tokens in parts], 1)
+        pieces = (outputs, given, self._prompts["not_a_point_embed.weight"])
+        prompt = torch.cat([tokens.to(layers.dtype).expand(len(points), -1, -1) for tokens in pieces], 1)
 
-        queries, keys = prompt, image.tokens[part].flatten(0, 1)[None]
+        queries, keys = prompt, cut(image.tokens).flatten(1, 2)
         for depth in range(self._depth):
             name = f"transformer.layers.{depth}."
             if depth == 0:
@@ -52,12 +60,9 @@ class Sam2Decoder:
         last = self._attend("transformer.final_attn_token_to_image", queries + prompt, keys + positions, keys)
         queries = layers.norm("transformer.layer_norm_final_attn", queries + last, EPSILON)
 
-        def finer(features: Tensor, scale: int) -> Tensor:
-            return features[rows.start * scale : rows.stop * scale, columns.start * scale : columns.stop * scale]
-
-        features = self._upscale("upscale_conv1", keys.unflatten(1, places.shape[:2]), finer(image.half, 2))
+        features = self._upscale("upscale_conv1", keys.unflatten(1, places.shape[1:3]), cut(image.half, 2))
         features = functional.gelu(layers.norm("upscale_layer_norm", features, 1e-6))
-        features = functional.gelu(self._upscale("upscale_conv2", features, finer(image.quarter, 4)))
+        features = functional.gelu(self._upscale("upscale_conv2", features, cut(image.quarter, 4)))
         kernels = torch.stack([self._mlp(f"output_hypernetworks_mlps.{i}", queries[:, 2 + i]) for i in range(4)], 2)
         return (features.flatten(1, 2) @ kernels).mT.unflatten(2, features.shape[1:3]).float()
 
@@ -66,12 +71,7 @@ class Sam2Decoder:
         return torch.cat([phase.sin(), phase.cos()], -1)
 
     def _attend(self, name: str, *inputs: Tensor) -> Tensor:
-        # The picture's tokens are the same for every prompt at first, so they are projected once.
-        batch = max(len(tokens) for tokens in inputs)
-        query, key, value = (
-            self._layers.linear(f"{name}.{facet}_proj", tokens).expand(batch, -1, -1)
-            for facet, tokens in zip("qkv", inputs)
-        )
+        query, key, value = (self._layers.linear(f"{name}.{facet}_proj", x) for facet, x in zip("qkv", inputs))
         return self._layers.linear(f"{name}.o_proj", attention(query, key, value, self._heads))
 
     def _upscale(self, name: str, x: Tensor, skip: Tensor) -> Tensor:
@@ -79,7 +79,7 @@ class Sam2Decoder:
         weight, bias = self._layers[f"{name}.weight"], self._layers[f"{name}.bias"]
         blocks = functional.linear(x, weight.permute(2, 3, 1, 0).flatten(0, 2), bias.repeat(4))
         count, rows, columns = x.shape[:3]
-        return blocks.view(count, rows, columns, 2, -1).transpose(2, 3).reshape(count, *skip.shape).add_(skip)
+        return blocks.view(count, rows, columns, 2, -1).transpose(2, 3).reshape(skip.shape).add_(skip)
 
     def _mlp(self, name: str, x: Tensor) -> Tensor:
         for layer in ("proj_in", "layers.0"):

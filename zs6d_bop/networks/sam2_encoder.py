@@ -10,6 +10,7 @@ from torch.nn import functional
 from .checkpoint import Layers, attention
 
 EPSILON = 1e-6
+VALUES_PER_BAND = 2**19  # on a CPU, windowed blocks run on bands of the picture that fit its cache
 
 
 @dataclass(frozen=True)
@@ -42,20 +43,30 @@ class Sam2Encoder:
         layers, config = self._layers, self._config
         kernel, bias = layers["patch_embed.projection.weight"], layers["patch_embed.projection.bias"]
         x = functional.conv2d(pixels.to(layers.dtype), kernel, bias, stride=4, padding=3).permute(0, 2, 3, 1)
-        smooth = functional.interpolate(layers["pos_embed"].float(), x.shape[1:3], mode="bicubic").to(x.dtype)
-        tile = layers["pos_embed_window"]
-        x = x + (smooth + tile.tile(x.shape[1] // tile.shape[2], x.shape[2] // tile.shape[3])).permute(0, 2, 3, 1)
+        x = x + self._positions(*x.shape[1:3])
         levels, index = [], 0
         for stage, blocks in enumerate(config["blocks_per_stage"]):
             for block in range(blocks):
                 pools = stage > 0 and block == 0
                 window = config["window_size_per_stage"][stage - pools]
                 window = 0 if index in config["global_attention_blocks"] else window
-                x = self._block(f"blocks.{index}.", x, config["num_attention_heads_per_stage"][stage], window, pools)
+                rows = window * max(VALUES_PER_BAND // x[0, :window].numel(), 1) if window and x.is_cpu else x.shape[1]
+                heads = config["num_attention_heads_per_stage"][stage]
+                x = torch.cat([self._block(f"blocks.{index}.", b, heads, window, pools) for b in x.split(rows, 1)], 1)
                 index += 1
             levels.append(self._neck.linear(str(stage), x[0]))
         tokens = levels[2] + levels[3].repeat_interleave(2, 0).repeat_interleave(2, 1)
         return ImageEmbedding(tokens, levels[1], levels[0])
+
+    def _positions(self, rows: int, columns: int) -> Tensor:
+        """(rows, columns, C). Bicubic resizing is separable, and much faster as two products."""
+        coarse, tile = self._layers["pos_embed"][0].float(), self._layers["pos_embed_window"][0].permute(1, 2, 0)
+        identity = torch.eye(coarse.shape[1], device=coarse.device)[None, None]
+        down, across = (
+            functional.interpolate(identity, (size, coarse.shape[1]), mode="bicubic")[0, 0] for size in (rows, columns)
+        )
+        smooth = across @ (down @ coarse).permute(1, 2, 0)
+        return smooth.to(tile.dtype) + tile.tile(rows // tile.shape[0], columns // tile.shape[1], 1)
 
     def _block(self, name: str, x: Tensor, heads: int, window: int, pools: bool) -> Tensor:
         layers = self._layers
@@ -74,7 +85,7 @@ class Sam2Encoder:
             attended = (
                 attended.unflatten(0, (rows, columns)).transpose(1, 2).reshape(1, rows * side, columns * side, -1)
             )
-        x = layers.linear(name + "attn.proj", attended[:, : x.shape[1], : x.shape[2]].contiguous()).add_(x)
+        x = layers.linear(name + "attn.proj", attended[:, : x.shape[1], : x.shape[2]]).add_(x)
         hidden = layers.linear(name + "mlp.proj_in", layers.norm(name + "layer_norm2", x, EPSILON))
         return layers.linear(name + "mlp.proj_out", functional.gelu(hidden)).add_(x)
 

@@ -11,6 +11,7 @@ import torch
 from ..errors import InputError
 from ..fingerprint import fingerprint
 from ..records import Photo
+from ..threads import chunks, thread_map
 from .checkpoint import checkpoint
 from .runtime import choose_device, choose_dtype, normalise, runtime_identity
 from .sam2_decoder import BOX_END, BOX_START, INSIDE, Sam2Decoder
@@ -18,11 +19,12 @@ from .sam2_encoder import ImageEmbedding, Sam2Encoder
 
 CONTEXT_TOKENS = 4  # kept around a box when only that part of the picture is decoded
 NEAR_TOKENS = 11  # decoded to each side of a point, before the whole picture is
+TOKENS_PER_BATCH = {"cpu": 2200, "cuda": 65536}
 
 
 @dataclass(frozen=True)
 class Sam2Segmenter:
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
 
     weights: str = "facebook/sam2.1-hiera-tiny"  # a Hugging Face model, or a local folder with one
     size: int = 1024  # pixels along the longer side of what the network sees
@@ -51,49 +53,60 @@ class Sam2Segmenter:
 
         return photo.shared(self, encode)
 
-    def around_point(self, photo: Photo, point: np.ndarray) -> list[np.ndarray]:
-        """Three (H, W) masks that hold the pixel: roughly a detail, a part and a whole."""
-        masks, cut = self._decode(photo, point[None], [INSIDE], NEAR_TOKENS, slice(1, 4))
-        if sum(cut) > 1:  # a large thing: one cut mask alone is mostly the table or the wall
-            return self._decode(photo, point[None], [INSIDE], self.size, slice(1, 4))[0]
-        return [mask for mask, is_cut in zip(masks, cut) if not is_cut]
+    def around_points(self, photo: Photo, pixels: np.ndarray) -> list[list[np.ndarray]]:
+        """For each of the (N, 2) pixels, up to three (H, W) masks that hold it: a detail, a part and a whole."""
+        near = self._decode(photo, pixels[:, None], [INSIDE], NEAR_TOKENS, slice(1, 4))
+        # One cut mask alone is mostly the table or the wall. More of them show a large thing.
+        large = [i for i, choices in enumerate(near) if sum(cut for _, cut in choices) > 1]
+        whole = dict(zip(large, self._decode(photo, pixels[large, None], [INSIDE], self.size, slice(1, 4))))
+        return [[mask for mask, cut in whole.get(i, choices) if not cut] for i, choices in enumerate(near)]
 
     def in_box(self, photo: Photo, box: np.ndarray, inside: np.ndarray) -> np.ndarray:
         """The (H, W) mask of what fills `box`, given as two corners (2, 2), and holds the pixels `inside` (n, 2)."""
         labels = [BOX_START, BOX_END] + [INSIDE] * len(inside)
-        return self._decode(photo, np.vstack([box, inside]), labels, CONTEXT_TOKENS, slice(0, 1))[0][0]
+        [[(mask, _)]] = self._decode(photo, np.vstack([box, inside])[None], labels, CONTEXT_TOKENS, slice(0, 1))
+        return mask
 
     @torch.inference_mode()
     def _decode(
         self, photo: Photo, pixels: np.ndarray, labels: list[int], margin: int, outputs: slice
-    ) -> tuple[list[np.ndarray], list[bool]]:
-        """Masks from the tokens within `margin` of the prompt, and whether each reaches the edge of those."""
+    ) -> list[list[tuple[np.ndarray, bool]]]:
+        """Each of the (N, n, 2) prompts' masks, from the tokens within `margin` of it, and whether those cut it."""
+        if not len(pixels):
+            return []
         embedding, (_, decoder) = self.embed(photo), _load(self.weights, self.device, self.precision)
         size, grid = np.array(photo.rgb.shape[1::-1]), np.array(embedding.tokens.shape[1::-1])
         points = ((pixels + 0.5) / size).clip(0, 1)
-        start = (points.min(0) * grid - margin).clip(0, grid).astype(int)
-        stop = np.ceil(points.max(0) * grid + margin).clip(0, grid).astype(int)
-        device = embedding.tokens.device
-        logits = decoder(
-            embedding,
-            (slice(start[1], stop[1]), slice(start[0], stop[0])),
-            torch.tensor(points[None], dtype=torch.float32, device=device),
-            torch.tensor([labels], device=device),
-        )[0, outputs]
-        # From the photo's pixels in the decoded part to the logits' cells, with centres on integers in both.
-        scale = 4 * grid / size
-        low, high = np.round(start * size / grid).astype(int), np.round(stop * size / grid).astype(int)
-        to_cells = np.column_stack([np.diag(scale), (low + 0.5) * scale - 0.5 - 4 * start])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        masks, cut = [], []
-        for cells in logits.cpu().numpy():
-            part = cv2.warpAffine(cells, to_cells, tuple(high - low), flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
-            part = _without_specks(part)
-            masks.append(np.zeros(photo.rgb.shape[:2], bool))
-            masks[-1][low[1] : high[1], low[0] : high[0]] = part
-            edges = np.array([part[:, 0].sum(), part[0].sum(), part[:, -1].sum(), part[-1].sum()])
-            cut.append(bool(edges[np.concatenate([start > 0, stop < grid])].sum() > 4))
-        return masks, cut
+        first, last = ((ends * grid).astype(int) for ends in (points.min(1), points.max(1)))
+        # A batch needs parts of one shape, so a part at the picture's edge moves inward.
+        span = np.minimum((last - first).max(0) + 2 * margin + 1, grid)
+        starts, device = (first - margin).clip(0, grid - span), embedding.tokens.device
+        logits = []
+        for some in chunks(range(len(points)), max(TOKENS_PER_BATCH[device.type] // int(span.prod()), 1)):
+            parts = [(slice(y, y + span[1]), slice(x, x + span[0])) for x, y in starts[some]]
+            prompts = torch.tensor(points[some], dtype=torch.float32, device=device)
+            logits.append(decoder(embedding, parts, prompts, torch.tensor([labels], device=device))[:, outputs])
+        return thread_map(
+            lambda part: [_mask(cells, part[0], part[0] + span, grid, size) for cells in part[1]],
+            zip(starts, torch.cat(logits).cpu().numpy()),
+        )
+
+
+def _mask(
+    logits: np.ndarray, start: np.ndarray, stop: np.ndarray, grid: np.ndarray, size: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    """The photo's mask from the logits of the tokens `start` to `stop`, and whether it reaches an edge of those."""
+    # From the photo's pixels in the decoded part to the logits' cells, with centres on integers in both.
+    scale = 4 * grid / size
+    low, high = np.round(start * size / grid).astype(int), np.round(stop * size / grid).astype(int)
+    to_cells = np.column_stack([np.diag(scale), (low + 0.5) * scale - 0.5 - 4 * start])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    part = cv2.warpAffine(logits, to_cells, tuple(high - low), flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
+    part = _without_specks(part)
+    mask = np.zeros(size[::-1], bool)
+    mask[low[1] : high[1], low[0] : high[0]] = part
+    edges = np.array([part[:, 0].sum(), part[0].sum(), part[:, -1].sum(), part[-1].sum()])
+    return mask, bool(edges[np.concatenate([start > 0, stop < grid])].sum() > 4)
 
 
 def _without_specks(mask: np.ndarray) -> np.ndarray:

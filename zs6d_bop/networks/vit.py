@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -12,6 +13,8 @@ from .checkpoint import attention, checkpoint
 from .runtime import choose_device, choose_dtype
 
 Affine = tuple[Tensor, Tensor]  # weight, bias
+
+FACETS = ("query", "key", "value", "token")  # in the order that a block computes them
 
 # A block's two norms and two MLP layers, as each kind of checkpoint names them.
 _LAYER_NAMES = {
@@ -98,13 +101,25 @@ class VisionTransformer:
 
     def run(self, patches: Tensor) -> Iterator[Facets]:
         """Block by block over (N, tokens, C) from `embed`, so a caller stops at the last block that it needs."""
+        facets = self._facets(patches, None)
+        for _ in self._blocks:
+            yield Facets(*islice(facets, len(FACETS)))
+
+    def facet(self, patches: Tensor, layer: int, name: str, real: Tensor | None = None) -> Tensor:
+        """One of `run`'s facets, with no work beyond it. `real` (N, tokens) is False for patches that only pad."""
+        return next(islice(self._facets(patches, real), layer * len(FACETS) + FACETS.index(name), None))
+
+    def _facets(self, patches: Tensor, real: Tensor | None) -> Iterator[Tensor]:
         tokens = torch.cat([self._prefix.expand(len(patches), -1, -1), patches], 1)
+        real = None if real is None else functional.pad(real, (self.prefix_length, 0), value=True)
         for block in self._blocks:
             query, key, value = functional.linear(self._norm(tokens, block.attention_norm), *block.qkv).chunk(3, -1)
-            tokens = functional.linear(attention(query, key, value, self.heads), *block.attention_out).add_(tokens)
+            yield from (query, key, value)
+            attended = attention(query, key, value, self.heads, real)
+            tokens = functional.linear(attended, *block.attention_out).add_(tokens)
             hidden = functional.gelu(functional.linear(self._norm(tokens, block.mlp_norm), *block.mlp_in))
             tokens = functional.linear(hidden, *block.mlp_out).add_(tokens)
-            yield Facets(query, key, value, tokens)
+            yield tokens
 
     def final_norm(self, tokens: Tensor) -> Tensor:
         return self._norm(tokens, self._final_norm)

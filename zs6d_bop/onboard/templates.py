@@ -5,16 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from ..records import ObjectId
 from .catalogue import Catalogue
 from .patches import PatchDescriber, whiten
 
+WORDS_PER_PATCH = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Templates:
-    rows: Tensor  # (views, most patches) into the next three; a view with fewer patches repeats its last
+    lengths: np.ndarray  # (views,) their numbers of patches
+    starts: Tensor  # (views + 1,) rows of the next three
     descriptors: Tensor  # (patches, D) int8
     points: Tensor  # (patches, 3)
     cells: Tensor  # (patches, 2) row and column in their view
@@ -27,10 +29,9 @@ class Templates:
     def of(name: ObjectId, describer: PatchDescriber, catalogue: Catalogue) -> "Templates":
         def load() -> Templates:
             arrays = catalogue.templates(name, describer)
-            starts = arrays.pop("starts")
-            arrays["rows"] = np.minimum(starts[:-1, None] + np.arange(np.diff(starts).max()), starts[1:, None] - 1)
             tensors = {key: torch.from_numpy(array).to(catalogue.backbone.target) for key, array in arrays.items()}
-            return Templates(**{key: t.float() if t.is_floating_point() else t for key, t in tensors.items()})
+            widened = {key: t.float() if t.is_floating_point() else t for key, t in tensors.items()}
+            return Templates(np.diff(arrays["starts"]), **widened)
 
         return catalogue.kept(("templates", name, describer), load)
 
@@ -38,6 +39,15 @@ class Templates:
         """A query's (n, C) features. Their own mean is removed, and with it what tells any photo from a render."""
         return whiten(features, features.mean(0), self.basis)
 
-    def similarities(self, whitened: Tensor, views: Tensor) -> Tensor:
-        """(views, n, most patches) cosines between a query's n patches and the views'."""
-        return whitened @ functional.normalize(self.descriptors[self.rows[views]].float(), dim=-1).mT
+    def shortlist(self, whitened: Tensor, count: int, among: int | None) -> Tensor:
+        """The `count` views, `among` the first so many, that best answer the words of a query's patches."""
+        words = (whitened @ self.words.T).topk(min(WORDS_PER_PATCH, len(self.words)), dim=1)
+        votes = whitened.new_zeros(len(self.words)).index_add_(0, words.indices.flatten(), words.values.flatten())
+        rough = (votes @ self.answers)[:among]
+        return rough.topk(min(count, len(rough))).indices
+
+    def patches(self, views: Tensor, width: int) -> Tensor:
+        """(views, width) rows of the views' patches. A view with fewer repeats its last."""
+        return torch.minimum(
+            self.starts[views, None] + torch.arange(width, device=views.device), self.starts[views + 1, None] - 1
+        )

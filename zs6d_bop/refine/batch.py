@@ -14,7 +14,7 @@ from ..geometry.camera import Window
 from ..geometry.mesh import Mesh
 from ..onboard.catalogue import Catalogue
 from ..records import Photo, Pose
-from ..threads import thread_map
+from ..threads import chunks, thread_map
 
 T = TypeVar("T")
 
@@ -101,8 +101,7 @@ class Batch:
 def batches(photo: Photo, poses: Sequence[Pose], catalogue: Catalogue) -> Iterator[tuple[Sequence[Pose], Batch]]:
     """A few at a time, so that memory is bounded."""
     device = catalogue.backbone.target
-    for start in range(0, len(poses), POSES_PER_BATCH[device.type]):
-        some = poses[start : start + POSES_PER_BATCH[device.type]]
+    for some in chunks(poses, POSES_PER_BATCH[device.type]):
         yield some, Batch.of(photo, some, [catalogue.sketch(pose.object) for pose in some], device)
 
 

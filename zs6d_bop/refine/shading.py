@@ -4,6 +4,7 @@ Texture, creases and depth edges all show in the lit mesh, so one comparison ser
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
@@ -45,7 +46,7 @@ class Shading:
         )
         weighted = lights * weight.flatten(1)[:, None]
         ridge = (weight.sum((1, 2)) * 1e-4 + 1e-3)[:, None, None] * torch.eye(lights.shape[1], device=x.device)
-        strengths = torch.linalg.solve(weighted @ lights.mT + ridge, weighted @ lightness.flatten(1)[..., None])
+        strengths = torch.linalg.solve_ex(weighted @ lights.mT + ridge, weighted @ lightness.flatten(1)[..., None])[0]
         both = torch.stack([(strengths.mT @ lights).view(x.shape), lightness, one]) * weight
         fine, broad = (blur(both, sigma) for sigma in BAND)
         predicted, observed = fine[:2] / (fine[2] + 1e-3) - broad[:2] / (broad[2] + 1e-3)
@@ -77,8 +78,13 @@ class Shading:
 
 def blur(maps: Tensor, sigma: float) -> Tensor:
     """Gaussian over the last two axes, 0 beyond the edges. At this size two matrix products beat a convolution."""
-    index = torch.arange(SIZE, device=maps.device)
+    kernel = _gaussian(sigma, maps.device)
+    return kernel @ maps @ kernel
+
+
+@cache
+def _gaussian(sigma: float, device: torch.device) -> Tensor:
+    index = torch.arange(SIZE, device=device)
     apart = (index[:, None] - index) / sigma
     kernel = apart.square().mul(-0.5).exp() * (apart.abs() < 4)
-    kernel /= kernel[SIZE // 2].sum()
-    return kernel @ maps @ kernel
+    return kernel / kernel[SIZE // 2].sum()

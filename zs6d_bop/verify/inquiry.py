@@ -56,6 +56,8 @@ class Inquiry:
 
         The backbone knows upright things best, and which way is up is unknown, so crops are also tried at `turns`.
         """
+        if self._settings.compete:
+            self._close_settled_pixels()
         fresh = [
             detection
             for name, doubt in doubts.items()
@@ -79,15 +81,15 @@ class Inquiry:
             self._remask()
         return coarse
 
-    def settle(self) -> list[Pose]:
-        """The leaders that are beyond doubt. Their pixels are closed to later waves."""
-        settled = [pose for pose in self.leaders if pose.confidence >= self._settings.clear]
-        if self._settings.compete:
-            with self._catalogue.store.stopwatch.stage("verify"):
-                self._claimed[:] = False
-                for pose in settled:
-                    self._claimed |= pose.region & silhouette(self._photo, pose, self._catalogue.sketch(pose.object))
-        return settled
+    def settled(self) -> list[Pose]:
+        """The leaders that are beyond doubt."""
+        return [pose for pose in self.leaders if pose.confidence >= self._settings.clear]
+
+    def _close_settled_pixels(self) -> None:
+        with self._catalogue.store.stopwatch.stage("verify"):
+            self._claimed[:] = False
+            for pose in self.settled():
+                self._claimed |= pose.region & silhouette(self._photo, pose, self._catalogue.sketch(pose.object))
 
     def _free(self, pose: Pose) -> bool:
         return overlap(pose.region, self._claimed)[0] < MOSTLY_TAKEN

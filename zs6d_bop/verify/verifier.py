@@ -26,7 +26,7 @@ MOST_WAVES = 10  # when the count is unknown and each wave still finds more
 
 @dataclass(frozen=True)
 class Verifier:
-    VERSION: ClassVar[int] = 4
+    VERSION: ClassVar[int] = 5
 
     segmenter: Sam2Segmenter = field(default_factory=Sam2Segmenter)
     waves: int = 3  # the first covers every instance, and the others only those in doubt
@@ -66,7 +66,7 @@ class Verifier:
         coarse = best_distinct(inquiry.wave(doubts, self.masks, self.hypotheses), counts)
         settled: Counter = Counter()
         for wave in range(1, MOST_WAVES + self.waves):
-            before, settled = settled, Counter(pose.object for pose in inquiry.settle())
+            before, settled = settled, Counter(pose.object for pose in inquiry.settled())
             doubts = {
                 name: UNKNOWN_COUNT if count is None else count - settled[name]
                 for name, count in counts.items()
@@ -79,7 +79,7 @@ class Verifier:
         with catalogue.store.stopwatch.stage("confidence"):
             judged = consensus(inquiry.judged, catalogue) if self.merge else inquiry.judged
             chosen = choose(judged, counts, catalogue, self.compete)
-            rated = [self._rated(photo, pose, judged, catalogue) for pose in chosen]
+            rated = [_rated(*one, judged, catalogue) for one in zip(chosen, feature_cues(photo, chosen, catalogue))]
         # A tie between two poses of a part that is plainly there lowers the confidence, but does not hide the part.
         poses = [
             pose
@@ -88,7 +88,7 @@ class Verifier:
         ]
         return Findings(poses, coarse, inquiry.judged)
 
-    def _rated(self, photo: Photo, pose: Pose, judged: list[Pose], catalogue: Catalogue) -> Pose:
-        cues = {**pose.cues, **feature_cues(photo, pose, catalogue)}
-        cues |= {"ranking": float(np.log(odds(pose))), "rivalry": rivalry(pose, judged, catalogue)}
-        return replace(pose, confidence=probability("confidence", cues), cues=cues)
+
+def _rated(pose: Pose, measured: dict[str, float], judged: list[Pose], catalogue: Catalogue) -> Pose:
+    cues = {**pose.cues, **measured, "ranking": float(np.log(odds(pose))), "rivalry": rivalry(pose, judged, catalogue)}
+    return replace(pose, confidence=probability("confidence", cues), cues=cues)
