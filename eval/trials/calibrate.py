@@ -1,4 +1,4 @@
-"""Fits the verifier's two logistic models, on the tuning data only, and writes them into the library."""
+"""Fits the verifier's logistic models, on the tuning data only, and writes them into the library."""
 
 import json
 
@@ -18,15 +18,21 @@ TRIALS = (
     Trial("lmo", (0, 5)),
     Trial("ycbv"),
     Trial("tless"),
-    Trial("lmo", (0, 15), colourless=True),
+    Trial("lmo", (0, 5), alone=True),
+    Trial("lmo", (0, 5), alone=True, colourless=True),
     Trial("ycbv", (0, 2), strangers="lmo"),
     Trial("lmo", (0, 70), strangers="ycbv"),
+    Trial("ycbv", (1, 2), strangers="lmo", alone=True),
+    Trial("lmo", (35, 70), strangers="ycbv", alone=True),
+    Trial("ycbv", (0, 3), strangers="lmo", alone=True, colourless=True),
 )
 RANKING_CUES = [
     *("similarity", "inliers", "votes", "shading", "slopes", "outline", "spill", "visible", "border"),
     *("lightness_gap", "pattern_gap", "colourless"),
 ]
-CONFIDENCE_CUES = ["ranking", "rivalry", "features", "misplaced", "visible", "colourless"]
+PRESENCE_CUES = ["ranking", "features", "misplaced", "sliver", "colourless"]
+CONFIDENCE_CUES = [*PRESENCE_CUES, "rivalry", "visible"]
+FOUND_WITHIN = 0.5  # MSSD in diameters, the loosest of BOP's thresholds
 RIDGE = 3.0  # on weights of standardised cues
 CHOICE_WEIGHT = 30.0  # of the AR that picking by the odds would score, against the log-loss
 
@@ -59,12 +65,7 @@ def log_odds(model: dict[str, float], rows: pd.DataFrame) -> pd.Series:
     return sum(rows[name] * weight for name, weight in model.items() if name != "bias") + model["bias"]  # type: ignore[return-value]
 
 
-def main() -> None:
-    outcomes = run_trials(TRIALS)
-    hypotheses, chosen = (
-        pd.concat([outcome.frame(group).assign(trial=i) for i, outcome in enumerate(outcomes)], ignore_index=True)
-        for group in ("hypotheses", "poses")
-    )
+def fitted(hypotheses: pd.DataFrame, chosen: pd.DataFrame) -> dict[str, dict[str, float]]:
     right, ar = (hypotheses.mssd < RIGHT_WITHIN).to_numpy(float), hypotheses.ar.to_numpy()
     groups = hypotheses.groupby(["trial", "scene_id", "im_id", "obj_id"]).ngroup().to_numpy()
     order = fit(hypotheses[RANKING_CUES], (right + np.clip((ar - 0.15) / 0.5, 0, 1)) / 2, (groups, ar))
@@ -75,9 +76,20 @@ def main() -> None:
 
     chosen["ranking"] += log_odds(ranking, chosen) - log_odds(weights()["ranking"], chosen)
     confidence = fit(chosen[CONFIDENCE_CUES], (chosen.mssd < RIGHT_WITHIN).to_numpy(float))
-    models = {"ranking": ranking, "confidence": confidence}
-    rounded = {name: {cue: round(float(weight), 3) for cue, weight in model.items()} for name, model in models.items()}
-    WEIGHTS_FILE.write_text(json.dumps(rounded, indent=2) + "\n")
+    # A pose that is on its object but turned the wrong way says nothing about presence.
+    clear = chosen[(chosen.mssd < FOUND_WITHIN) | np.isinf(chosen.mssd)]
+    presence = fit(clear[PRESENCE_CUES], (clear.mssd < FOUND_WITHIN).to_numpy(float))
+    models = {"ranking": ranking, "confidence": confidence, "presence": presence}
+    return {name: {cue: round(float(weight), 3) for cue, weight in model.items()} for name, model in models.items()}
+
+
+def main() -> None:
+    outcomes = run_trials(TRIALS)
+    hypotheses, chosen = (
+        pd.concat([outcome.frame(group).assign(trial=i) for i, outcome in enumerate(outcomes)], ignore_index=True)
+        for group in ("hypotheses", "poses")
+    )
+    WEIGHTS_FILE.write_text(json.dumps(fitted(hypotheses, chosen), indent=2) + "\n")
     print(f"Fitted to {len(hypotheses)} hypotheses and {len(chosen)} chosen poses: {WEIGHTS_FILE}")
 
 

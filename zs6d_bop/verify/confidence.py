@@ -12,7 +12,10 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by `make cali
 
 @cache
 def weights() -> dict[str, dict[str, float]]:
-    """Per model, a `bias` and each cue's weight. `ranking` orders hypotheses, and `confidence` rates the chosen."""
+    """Per model, a `bias` and each cue's weight.
+
+    `ranking` orders hypotheses. Of a chosen one, `confidence` says if it is right, and `presence` if it is real.
+    """
     return json.loads(WEIGHTS_FILE.read_bytes())
 
 

@@ -22,11 +22,12 @@ from .inquiry import Inquiry
 
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
 MOST_WAVES = 10  # when the count is unknown and each wave still finds more
+SLIVER = 0.4  # of a silhouette: a mask that shows less than this fits almost any object
 
 
 @dataclass(frozen=True)
 class Verifier:
-    VERSION: ClassVar[int] = 5
+    VERSION: ClassVar[int] = 6
 
     segmenter: Sam2Segmenter = field(default_factory=Sam2Segmenter)
     waves: int = 3  # the first covers every instance, and the others only those in doubt
@@ -37,7 +38,7 @@ class Verifier:
     remask: bool = True  # prompt the segmenter again from each leading pose
     compete: bool = True  # pixels that one object explains are closed to the others
     merge: bool = True  # equivalent poses count as one, pool their matches and are averaged
-    threshold: float = 0.35  # with no count, the least probability that an instance is there for it to be reported
+    threshold: float = 0.8  # with no count, the least probability that an instance is there for it to be reported
 
     def __post_init__(self) -> None:
         for key in ("waves", "masks", "hypotheses"):
@@ -84,11 +85,12 @@ class Verifier:
         poses = [
             pose
             for pose in best_first(rated)
-            if counts[pose.object] or probability("confidence", {**pose.cues, "rivalry": 0}) >= self.threshold
+            if counts[pose.object] or probability("presence", pose.cues) >= self.threshold
         ]
         return Findings(poses, coarse, inquiry.judged)
 
 
 def _rated(pose: Pose, measured: dict[str, float], judged: list[Pose], catalogue: Catalogue) -> Pose:
     cues = {**pose.cues, **measured, "ranking": float(np.log(odds(pose))), "rivalry": rivalry(pose, judged, catalogue)}
+    cues["sliver"] = max(SLIVER - cues["visible"], 0)
     return replace(pose, confidence=probability("confidence", cues), cues=cues)
