@@ -9,21 +9,21 @@ from zs6d_bop.errors import InputError
 from ..studies.formats import markdown
 from ..studies.tables import Printed
 from . import scoring
-from .speed import Bench
+from .parts import PARTS
+from .workbench import Workbench
 
-PARTS = ("images", "predict", "api", "objects", "render", "paper", "scoring")
+NAMES = [*PARTS, "scoring"]
 
 
 def main(arguments: list[str]) -> int:
     chosen = [given.removeprefix("parts=") for given in arguments if given.startswith("parts=")]
-    parts = chosen[-1].split(",") if chosen else PARTS
-    if unknown := set(parts) - set(PARTS):
-        raise InputError(f"parts may name {', '.join(PARTS)}, not {min(unknown)!r}")
+    parts = chosen[-1].split(",") if chosen else NAMES
+    if unknown := set(parts) - set(NAMES):
+        raise InputError(f"parts may name {', '.join(NAMES)}, not {min(unknown)!r}")
     with TemporaryDirectory() as work:
-        bench = Bench(Path(work), [given for given in arguments if not given.startswith("parts=")])
-        for part in (part for part in parts if part != "scoring"):
-            table = markdown(Printed(part, list(getattr(bench, part)())))
-            print(f"{part} (F = {bench.unit:.4f} s)\n\n{table}", flush=True)
+        bench = Workbench(Path(work), [given for given in arguments if not given.startswith("parts=")])
+        for part in filter(PARTS.get, parts):
+            print(f"{part}\n\n{markdown(Printed(part, bench.table(PARTS[part](bench))))}", flush=True)
     return scoring.main([]) if "scoring" in parts else 0
 
 

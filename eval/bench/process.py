@@ -3,14 +3,20 @@
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Mapping
-from tempfile import TemporaryFile
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from zs6d_bop.errors import InputError
 
 ZS6D = (sys.executable, "-c", "import sys; from bop_eval.cli.main import main; sys.exit(main())")
+# A child's peak memory starts at its parent's, so a small process stands between.
+WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print("", time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(status)
+"""
 
 
 class Process(NamedTuple):
@@ -19,17 +25,10 @@ class Process(NamedTuple):
     printed: str
 
 
-def timed(*arguments: object, environment: Mapping[str, str]) -> Process:
-    """`zs6d` with these arguments."""
-    with TemporaryFile() as printed, TemporaryFile() as notes:
-        command, start = [*ZS6D, *map(str, arguments)], time.perf_counter()
-        with subprocess.Popen(command, env={**os.environ, **environment}, stdout=printed, stderr=notes) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
-        printed.seek(0)
-        notes.seek(0)
-        if status:
-            raise InputError(f"zs6d {arguments[0]} failed: {notes.read().decode(errors='replace').strip()}")
-        return Process(
-            seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, printed.read().decode()
-        )
+def timed(*arguments: object, environment: Mapping[str, str], program: Sequence[object] = ZS6D) -> Process:
+    command = [sys.executable, "-c", WATCHER, *map(str, (*program, *arguments))]
+    done = subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True)
+    *notes, seconds, peak = done.stderr.rsplit(maxsplit=2)
+    if done.returncode:
+        raise InputError(f"{arguments[0]} failed: {''.join(notes).strip()}")
+    return Process(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6, done.stdout)

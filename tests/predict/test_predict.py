@@ -1,6 +1,8 @@
+import errno
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -96,3 +98,21 @@ def test_bad_input_gets_one_line_before_torch_loads(folder, fault):
     done = subprocess.run([sys.executable, "-c", script, *command(folder, *more)], capture_output=True)
     assert done.returncode == 1 and done.stderr.count(b"\n") == 1 and fault.encode() in done.stderr
     assert not (folder / "out").exists()
+
+
+def test_a_full_disk_loses_no_earlier_result(blob_pipeline, folder, capsys, monkeypatch):
+    def half_written(path, data):
+        with path.open("wb") as file:
+            file.write(data[:9])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    assert main(command(folder)) == 0
+    before = {path: path.read_bytes() for path in (folder / "out").iterdir()}
+    photograph(folder / "photos/b.png", 25)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", half_written)
+        assert main(command(folder)) == 1
+    assert "No space left" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in (folder / "out").iterdir()} == before
+    assert main(command(folder)) == 0
+    assert sideways(folder) == {"a.png": 0, "b.png": -50, "c.png": 50}

@@ -1,0 +1,125 @@
+"""What the benchmark's parts share: their inputs, fresh folders and caches, and the unit of time."""
+
+import json
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, NamedTuple
+
+import torch
+
+from zs6d_bop.store import OBJECT_KINDS, Store
+
+from ..datasets.bop import Targets, write_targets
+from ..scoring.results import read_results
+from ..trials.trial import dataset_named
+from .process import Process, timed
+
+IMAGES = 20
+UNIT_PASSES = 20
+
+
+class Timing(NamedTuple):
+    what: str
+    seconds: float
+    megabytes: float | None = None  # peak memory
+    note: str = ""
+
+    @classmethod
+    def of(cls, what: str, process: Process, note: str = "") -> "Timing":
+        return cls(what, process.seconds, process.megabytes, note)
+
+
+class Run(NamedTuple):
+    process: Process
+    folder: Path
+
+    @property
+    def csv(self) -> Path:
+        return next(self.folder.glob("*.csv"))
+
+    @property
+    def image_seconds(self) -> float:
+        return statistics.mean({row.im_id: row.time for row in read_results(self.csv)}.values())
+
+    @property
+    def stage_seconds(self) -> dict[str, float]:
+        return json.loads((self.folder / "run.json").read_bytes())["stage_seconds"]
+
+
+def seconds_of(work: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+class Workbench:
+    def __init__(self, work: Path, overrides: list[str]) -> None:
+        self.work, self.overrides, self.lmo = work, overrides, dataset_named("lmo")
+
+    def untuned(self, images: int) -> Targets:
+        """So many LM-O images from outside the tuning subset, evenly spread."""
+        others = list(self.lmo.targets().items())[2::5]
+        return dict(others[:: len(others) // images][:images])
+
+    def folder(self) -> Path:
+        return Path(mkdtemp(dir=self.work))
+
+    def targets_key(self, targets: Targets) -> str:
+        write_targets(path := self.folder() / "targets.json", targets)
+        return f"targets={path}"
+
+    def cache(self, onboarded: bool) -> dict[str, str]:
+        """A cache that has seen no photo. With `onboarded` it shares the user's templates."""
+        store = Store(folder := self.folder())
+        store.folder.mkdir()
+        for kind in OBJECT_KINDS if onboarded else ():
+            (Store().folder / kind).mkdir(parents=True, exist_ok=True)
+            (store.folder / kind).symlink_to((Store().folder / kind).resolve())
+        return {"ZS6D_CACHE": str(folder)}
+
+    def evaluate(self, targets: Targets, *keys: str, onboarded: bool = True) -> Run:
+        given, out = [self.targets_key(targets), *keys, *self.overrides], self.folder()
+        if onboarded:
+            timed("onboard", *given, environment={})
+        return Run(timed("eval", *given, f"out={out}", "report=false", environment=self.cache(onboarded)), out)
+
+    @cached_property
+    def default_run(self) -> Run:
+        return self.evaluate(self.untuned(IMAGES), "dataset=lmo")
+
+    def table(self, timings: Iterable[Timing]) -> list[dict[str, str]]:
+        """A machine's speed drifts, so each row's F is the mean of one measured before its work and one after."""
+        rows, before = [], self._unit()
+        unit, idle_since = before, time.perf_counter()
+        for timing in timings:
+            if time.perf_counter() - idle_since > 0.1:  # else it is another figure of the same work
+                after = self._unit()
+                unit, before = (before + after) / 2, after
+            rows.append(
+                {
+                    "what": timing.what,
+                    "seconds": f"{timing.seconds:.2f}",
+                    "F": f"{timing.seconds / unit:.0f}",
+                    "ms an F": f"{1000 * unit:.0f}",
+                    "peak MB": f"{timing.megabytes:.0f}" if timing.megabytes else "",
+                    "note": timing.note,
+                }
+            )
+            idle_since = time.perf_counter()
+        return rows
+
+    @torch.inference_mode()
+    def _unit(self) -> float:
+        """F: a plain float32 forward pass of DINOv2-S on one 224 px crop, on the CPU."""
+        network, crop = self._plain_network, torch.zeros(1, 3, 224, 224)
+        return statistics.median(seconds_of(network, crop) for _ in range(UNIT_PASSES))
+
+    @cached_property
+    def _plain_network(self) -> Any:
+        from transformers import AutoModel
+
+        return AutoModel.from_pretrained("facebook/dinov2-small")
