@@ -49,4 +49,4 @@ EXTRAS_dev := [paper,dev]
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable '.$(EXTRAS_$*)'
-	@touch $(VENV)/.has-base $@
+	@touch $(VENV)/.has-base $@ $(if $(filter dev,$*),$(VENV)/.has-paper)

@@ -26,6 +26,7 @@ SEARCH = {
     "later waves on what is in doubt": "verifier.waves=1",
     "objects compete for pixels": "verifier.compete=false",
     "turned crops of doubtful masks": "verifier.turn_crops=false",
+    "distances from a shared plane": "verifier.support=0",
 }
 
 

@@ -30,7 +30,7 @@ RANKING_CUES = [
     *("similarity", "inliers", "votes", "shading", "slopes", "outline", "spill", "visible", "border"),
     *("lightness_gap", "pattern_gap", "colourless"),
 ]
-PRESENCE_CUES = ["ranking", "features", "misplaced", "sliver", "colourless"]
+PRESENCE_CUES = ["ranking", "features", "misplaced", "sliver", "resting", "colourless"]
 CONFIDENCE_CUES = [*PRESENCE_CUES, "rivalry", "visible"]
 FOUND_WITHIN = 0.5  # MSSD in diameters, the loosest of BOP's thresholds
 RIDGE = 3.0  # on weights of standardised cues

@@ -19,15 +19,17 @@ from .choice import choose, consensus, odds, rivalry
 from .confidence import probability, weights
 from .features import feature_cues
 from .inquiry import Inquiry
+from .support import on_shared_plane
 
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
 MOST_WAVES = 10  # when the count is unknown and each wave still finds more
+LIKELY = 0.2  # the least presence at which a pose has a say in the shared plane
 SLIVER = 0.4  # of a silhouette: a mask that shows less than this fits almost any object
 
 
 @dataclass(frozen=True)
 class Verifier:
-    VERSION: ClassVar[int] = 6
+    VERSION: ClassVar[int] = 7
 
     segmenter: Sam2Segmenter = field(default_factory=Sam2Segmenter)
     waves: int = 3  # the first covers every instance, and the others only those in doubt
@@ -38,12 +40,16 @@ class Verifier:
     remask: bool = True  # prompt the segmenter again from each leading pose
     compete: bool = True  # pixels that one object explains are closed to the others
     merge: bool = True  # equivalent poses count as one, pool their matches and are averaged
+    support: float = 0.9  # how far objects on one table may slide to meet its plane, from 0 (off) to 1
     threshold: float = 0.8  # with no count, the least probability that an instance is there for it to be reported
 
     def __post_init__(self) -> None:
         for key in ("waves", "masks", "hypotheses"):
             if getattr(self, key) < 1:
                 raise InputError(f"verifier.{key} must be at least 1, not {getattr(self, key)}")
+        for key in ("clear", "support", "threshold"):
+            if not 0 <= getattr(self, key) <= 1:
+                raise InputError(f"verifier.{key} must be from 0 to 1, not {getattr(self, key)}")
 
     @property
     def identity(self) -> str:
@@ -80,17 +86,18 @@ class Verifier:
         with catalogue.store.stopwatch.stage("confidence"):
             judged = consensus(inquiry.judged, catalogue) if self.merge else inquiry.judged
             chosen = choose(judged, counts, catalogue, self.compete)
-            rated = [_rated(*one, judged, catalogue) for one in zip(chosen, feature_cues(photo, chosen, catalogue))]
+            cued = [_cued(*one, judged, catalogue) for one in zip(chosen, feature_cues(photo, chosen, catalogue))]
+            rated = self._rated(cued, catalogue)
         # A tie between two poses of a part that is plainly there lowers the confidence, but does not hide the part.
-        poses = [
-            pose
-            for pose in best_first(rated)
-            if counts[pose.object] or probability("presence", pose.cues) >= self.threshold
-        ]
+        poses = [pose for pose in rated if counts[pose.object] or probability("presence", pose.cues) >= self.threshold]
         return Findings(poses, coarse, inquiry.judged)
 
+    def _rated(self, poses: list[Pose], catalogue: Catalogue) -> list[Pose]:
+        likely = [pose for pose in poses if self.support and probability("presence", pose.cues) > LIKELY]
+        placed = on_shared_plane(likely, catalogue, self.support) + [pose for pose in poses if pose not in likely]
+        return best_first(replace(pose, confidence=probability("confidence", pose.cues)) for pose in placed)
 
-def _rated(pose: Pose, measured: dict[str, float], judged: list[Pose], catalogue: Catalogue) -> Pose:
+
+def _cued(pose: Pose, measured: dict[str, float], judged: list[Pose], catalogue: Catalogue) -> Pose:
     cues = {**pose.cues, **measured, "ranking": float(np.log(odds(pose))), "rivalry": rivalry(pose, judged, catalogue)}
-    cues["sliver"] = max(SLIVER - cues["visible"], 0)
-    return replace(pose, confidence=probability("confidence", cues), cues=cues)
+    return replace(pose, cues=cues | {"sliver": max(SLIVER - cues["visible"], 0), "resting": 0.0})

@@ -1,0 +1,115 @@
+"""Distances from a shared support. Size tells an object's distance only roughly, but objects on one table meet it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from ..geometry.mesh import Mesh
+from ..onboard.catalogue import Catalogue
+from ..records import Pose
+
+LEAST_FACE = 0.06  # squared diameters of convex hull that an object can rest on
+FACE_CONE, FACES_APART = np.radians(10), np.radians(15)
+TILT_NOISE, MOST_TILT = np.radians(3), np.radians(15)  # between a resting face and the plane
+SLIDE_NOISE, MOST_SLIDE = 0.012, 0.08  # along the line of sight to the plane, as shares of the distance
+FOOT_NOISE = 0.015  # diameters, of the height at which an object meets the plane
+LEAST_AGREEMENT = 2.5  # in objects that fit perfectly. Fewer agree by chance, as in a pile
+MOST_OBJECTS = 16  # the first so many propose planes
+
+
+@dataclass(frozen=True, eq=False)
+class Contact:
+    """How each of n objects meets the plane through `normal @ x == level`, whose normal points up."""
+
+    ups: np.ndarray  # (n, 3) of the face that it would rest on
+    feet: np.ndarray  # (n,) that face's level
+    centres: np.ndarray  # (n, 3)
+    normal: np.ndarray
+    level: float
+
+    @property
+    def slides(self) -> np.ndarray:
+        return (self.level - self.feet) / (self.centres @ self.normal).clip(max=-1e-6)
+
+    @property
+    def tilts(self) -> np.ndarray:
+        return np.linalg.norm(self.ups - self.normal, axis=1)
+
+    @property
+    def resting(self) -> np.ndarray:
+        return (self.tilts < MOST_TILT) & (abs(self.slides) < MOST_SLIDE)
+
+    @property
+    def agreement(self) -> float:
+        return float(self.resting @ np.exp(-((self.tilts / MOST_TILT) ** 2) - (self.slides / MOST_SLIDE) ** 2))
+
+
+def on_shared_plane(poses: Sequence[Pose], catalogue: Catalogue, pull: float) -> list[Pose]:
+    """If most of `poses` rest on one plane, those get the cue `resting` and slide to it, by `pull` at most."""
+    if len(poses) <= LEAST_AGREEMENT:
+        return list(poses)
+    meshes = [catalogue.sketch(pose.object) for pose in poses]
+    faces = [catalogue.kept(("faces", p.object), partial(resting_faces, mesh)) for p, mesh in zip(poses, meshes)]
+    ups = [own[:, :3] @ pose.R.T for own, pose in zip(faces, poses)]
+    centres = np.array([pose.R @ mesh.centre + pose.t for pose, mesh in zip(poses, meshes)])
+
+    def contact(normal: np.ndarray) -> Contact:
+        nearest = [(own @ normal).argmax() for own in ups]
+        chosen = np.array([own[i] for own, i in zip(ups, nearest)])
+        upright = chosen @ normal > np.cos(MOST_TILT)
+        normal = _unit(chosen[upright].sum(0))
+        feet = centres @ normal - [own[i, 3] for own, i in zip(faces, nearest)]
+        return Contact(chosen, feet, centres, normal, float(np.median(feet[upright])))
+
+    best = max(map(contact, np.vstack(ups[:MOST_OBJECTS])), key=lambda one: one.agreement)
+    if best.agreement < LEAST_AGREEMENT or best.resting.mean() <= 0.5:
+        return list(poses)
+    fitted = _fitted(best)
+    # Seen at a grazing angle, a plane says little about distance.
+    blur = FOOT_NOISE * np.array([mesh.diameter for mesh in meshes]) / (SLIDE_NOISE * centres @ fitted.normal)
+    slides = pull * fitted.slides / (1 + blur**2) * [not pose.exact_mask for pose in poses]
+    return [
+        replace(pose, t=pose.t + slide * centre, cues={**pose.cues, "resting": 1.0}) if rests else pose
+        for pose, centre, slide, rests in zip(poses, centres, slides, best.resting & fitted.resting)
+    ]
+
+
+def _fitted(contact: Contact) -> Contact:
+    """The plane that best explains both the tilts and the slides, by reweighted least squares."""
+    resting, heights = contact.resting, contact.centres @ contact.normal - contact.feet
+    ups, centres = contact.ups[resting], contact.centres[resting]
+    for _ in range(5):
+        across = np.linalg.svd(contact.normal[None])[2][1:]  # (2, 3): the ways in which the normal can turn
+        reach = (centres @ contact.normal)[:, None] * SLIDE_NOISE
+        by_slide = np.column_stack([centres @ across.T, -np.ones(len(ups)), contact.level - contact.feet[resting]])
+        by_tilt = np.column_stack([np.tile(np.eye(2, 3), (len(ups), 1)), (ups @ across.T).ravel()])
+        rows = np.vstack([by_slide / reach, by_tilt / TILT_NOISE])
+        rows *= (1 + rows[:, 3:] ** 2) ** -0.25
+        step = np.linalg.lstsq(rows[:, :3], rows[:, 3], rcond=None)[0]
+        normal = _unit(contact.normal + step[:2] @ across)
+        contact = replace(
+            contact, feet=contact.centres @ normal - heights, normal=normal, level=contact.level + step[2]
+        )
+    return contact
+
+
+def resting_faces(mesh: Mesh) -> np.ndarray:
+    """(n, 4): for each broad, nearly flat side of the convex hull, the way up and the centre's height above it."""
+    points = (mesh.extremes - mesh.centre) / mesh.diameter
+    hull = ConvexHull(np.vstack([points, np.zeros(3)]), qhull_options="QJ")  # so that even one triangle has a hull
+    corners, inward = hull.points[hull.simplices], -hull.equations[:, :3]
+    areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1) / 2
+    cosines = inward @ inward.T
+    near, faces = cosines > np.cos(FACE_CONE), []
+    while (sides := near @ areas).max() > LEAST_FACE or not faces:
+        up = _unit((areas * near[sides.argmax()]) @ inward)
+        faces.append([*up, -(points @ up).min() * mesh.diameter])
+        areas = areas * (cosines[sides.argmax()] < np.cos(FACES_APART))
+    return np.array(faces)
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / np.linalg.norm(vector)
