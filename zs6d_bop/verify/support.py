@@ -103,7 +103,8 @@ def resting_faces(mesh: Mesh) -> np.ndarray:
     corners, inward = hull.points[hull.simplices], -hull.equations[:, :3]
     areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1) / 2
     cosines = inward @ inward.T
-    near, faces = cosines > np.cos(FACE_CONE), []
+    near = cosines > np.cos(FACE_CONE)
+    faces: list[list[float]] = []
     while (sides := near @ areas).max() > LEAST_FACE or not faces:
         up = _unit((areas * near[sides.argmax()]) @ inward)
         faces.append([*up, -(points @ up).min() * mesh.diameter])
