@@ -59,9 +59,10 @@ class PretendGpu(TorchFunctionMode):
 
 
 @contextmanager
-def pretend_gpu():
+def pretend_gpu(free_bytes=2**36):
     with pytest.MonkeyPatch.context() as patch, PretendGpu() as gpu:
         patch.setattr(torch.cuda, "is_available", lambda: True)
+        patch.setattr(torch.cuda, "mem_get_info", lambda device: (free_bytes, 2**36))
         try:
             yield gpu
         finally:

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..errors import InputError
-from ..networks.backbone import TOKENS_PER_BATCH, VitBackbone
-from ..networks.parallel import tensor_map
+from ..networks.backbone import VitBackbone
+from ..networks.batches import batch_map
 from ..networks.vit import Facets
 from ..protocols import Backbone
 from ..records import Arrays, Views
@@ -47,9 +47,9 @@ class GlobalDescriber:
     def describe(self, batches: Iterable[Views], backbone: Backbone) -> Arrays:
         vit, descriptors = overlapping(backbone), []
         for views in batches:
-            step = max(TOKENS_PER_BATCH[vit.target.type] // (views.cameras.size // vit.step) ** 2, 1)
+            step = max(vit.tokens_per_batch(self.layer + 1) // (views.cameras.size // vit.step) ** 2, 1)
             pictures = np.split(views.rgb, range(step, len(views.rgb), step))
-            descriptors += tensor_map(lambda some: self.pool(activations(some, vit, self.layer)), pictures, vit.target)
+            descriptors += batch_map(lambda some: self.pool(activations(some, vit, self.layer)), pictures, vit.target)
         return {"descriptors": np.concatenate(descriptors)}
 
     def pool(self, blocks: list[Facets]) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ..objects.clusters import group_sums
 from ..objects.patches import whiten
 
 WORDS_PER_PATCH = 3
@@ -30,7 +31,7 @@ class Templates:
     def shortlist(self, whitened: Tensor, count: int, among: int | None) -> Tensor:
         """The `count` views, `among` the first so many, that best match the words of a query's patches."""
         words = (whitened @ self.words.T).topk(min(WORDS_PER_PATCH, len(self.words)), dim=1)
-        votes = whitened.new_zeros(len(self.words)).index_add_(0, words.indices.flatten(), words.values.flatten())
+        votes = group_sums(words.values.flatten(), words.indices.flatten(), len(self.words))
         rough = (votes @ self.similarities)[:among]
         return rough.topk(min(count, len(rough))).indices
 

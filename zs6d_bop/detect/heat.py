@@ -47,9 +47,10 @@ class Heat:
         """(rows, columns) for each object: a patch's best cosine with its prototypes, less a colour distance."""
         objects = [(self.onboard(name, catalogue), catalogue.mesh(name).coloured) for name in names]
         patches = _photo_patches(photo, catalogue.backbone, self.layer, self.facet, self.patches_across)
-        return tensor_map(lambda one: self._heat(patches, *one), objects, catalogue.backbone.target)
+        heats = tensor_map(lambda one: self._heat(patches, *one), objects, catalogue.backbone.target)
+        return list(torch.stack(heats).cpu().numpy()) if heats else []  # one wait for a GPU, whatever their number
 
-    def _heat(self, patches: PhotoPatches, prototypes: dict[str, Tensor], coloured: bool) -> np.ndarray:
+    def _heat(self, patches: PhotoPatches, prototypes: dict[str, Tensor], coloured: bool) -> Tensor:
         features = functional.normalize(prototypes["features"] - patches.mean, dim=1)
         similarity = (patches.features.flatten(0, 1) @ features.to(patches.features).T).float()
         # A prototype that resembles much of the photo, such as a plain corner, says little.
@@ -57,7 +58,7 @@ class Heat:
         if coloured:
             apart = torch.cdist(patches.colours.flatten(0, 1), prototypes["colours"])
             similarity.sub_(apart, alpha=self.colour_weight)
-        return similarity.amax(1).view(patches.features.shape[:2]).cpu().numpy()
+        return similarity.amax(1).view(patches.features.shape[:2])
 
 
 @once_per_photo

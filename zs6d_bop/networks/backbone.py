@@ -6,11 +6,12 @@ import numpy as np
 import torch
 
 from ..errors import InputError
-from .parallel import tensor_map
+from .batches import batch_map, fitting
 from .runtime import choose_device, choose_dtype, normalise, runtime_identity
 from .vit import FACETS, VisionTransformer, load_vit
 
-TOKENS_PER_BATCH = {"cpu": 768, "cuda": 65536}  # what fits the CPU's cache; what bounds a GPU's memory
+TOKENS_PER_BATCH = {"cpu": 768, "cuda": 65536}  # what fits the CPU's cache; what keeps a large GPU busy
+LIVE_ACTIVATIONS = 20  # at a block's widest point, in multiples of its input
 LENGTH_STEP = 16  # token counts are rounded up to a multiple of this, so that pictures can share a batch
 
 
@@ -47,6 +48,11 @@ class VitBackbone:
     def dtype(self) -> torch.dtype:
         return choose_dtype(self.precision, self.device)
 
+    def tokens_per_batch(self, kept_blocks: int = 0) -> int:
+        """`kept_blocks` is how many blocks' facets the caller holds on to."""
+        values = (LIVE_ACTIVATIONS + len(FACETS) * kept_blocks) * self.network.width
+        return fitting(TOKENS_PER_BATCH[self.target.type], values * self.dtype.itemsize, self.target)
+
     def at(self, layer: int, facet: str) -> VitBackbone:
         other = replace(self, layer=layer + self.network.depth if layer < 0 else layer, facet=facet)
         other.prepare()
@@ -80,18 +86,18 @@ class VitBackbone:
             chosen = self.network.facet(tokens, self.layer, self.facet, mask)[:, -length:]
             features[pictures, places] = (self.network.final_norm(chosen) if self.facet == "token" else chosen).float()
 
-        tensor_map(run, _batches(lengths, self.target), self.target)
+        batch_map(run, _batches(lengths, self.tokens_per_batch(), self.target), self.target)
         return features.unflatten(1, (rows, columns))
 
 
-def _batches(lengths: np.ndarray, device: torch.device) -> list[np.ndarray]:
+def _batches(lengths: np.ndarray, tokens: int, device: torch.device) -> list[np.ndarray]:
     """The pictures of each batch, the costliest first so that the threads end together."""
     # A GPU is faster on one padded batch, and a CPU on several exact ones.
     padded = lengths if device.type == "cpu" else np.full_like(lengths, lengths.max())
     batches = []
     for length in np.unique(padded):
         same = np.flatnonzero(padded == length)
-        batches += np.array_split(same, min(-(-len(same) * length // TOKENS_PER_BATCH[device.type]), len(same)))
+        batches += np.array_split(same, min(-(-len(same) * length // tokens), len(same)))
     return sorted(batches, key=lambda batch: -padded[batch].sum())
 
 

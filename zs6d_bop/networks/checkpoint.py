@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -10,11 +10,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..errors import InputError
 from .runtime import weight_file, weights_folder
 
 SCORES_PER_PIECE = 2**21
+# Not cuDNN's, which torch prefers on recent GPUs: it compiles for each shape, and crops come in ever new ones.
+GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @contextmanager
@@ -58,4 +61,5 @@ def attention(query: Tensor, key: Tensor, value: Tensor, heads: int, real: Tenso
         pieces = (query * query.shape[-1] ** -0.5).split(max(SCORES_PER_PIECE // key[..., 0, :].numel(), 64), 2)
         return torch.cat([((piece @ key).softmax(-1) @ value).transpose(1, 2) for piece in pieces], 1).flatten(2)
     mask = None if real is None else real[:, None, None]
-    return functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
+    with nullcontext() if query.is_cpu else sdpa_kernel(GPU_ATTENTION):
+        return functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)

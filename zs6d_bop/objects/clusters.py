@@ -27,4 +27,11 @@ def _nearest(centres: Tensor, rows: Tensor) -> Tensor:
 
 def group_means(rows: Tensor, members: Tensor) -> Tensor:
     sizes = members.bincount()
-    return rows.new_zeros(len(sizes), rows.shape[1]).index_add_(0, members, rows) / sizes[:, None]
+    return group_sums(rows, members, len(sizes)) / sizes[:, None]
+
+
+def group_sums(rows: Tensor, members: Tensor, groups: int) -> Tensor:
+    """(groups, ...) with the same rounding every time. On a GPU, `index_add_` adds in whichever order threads come."""
+    if rows.is_cpu:
+        return rows.new_zeros(groups, *rows.shape[1:]).index_add_(0, members, rows)
+    return (torch.arange(groups, device=rows.device)[:, None] == members).to(rows.dtype) @ rows
