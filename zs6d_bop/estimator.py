@@ -15,7 +15,6 @@ from .geometry.lens import PinholeView
 from .geometry.mesh import Mesh
 from .geometry.symmetry import Symmetries
 from .io.meshes import read_meshes, units_by_name
-from .io.paint import selected
 from .io.shots import Camera, Picture, Shot, load_shot
 from .method import Method
 from .objects.model import ObjectModel
@@ -47,8 +46,8 @@ class Estimator:
         arguments.check_switches(true_size=true_size)
         self.longest_side, self.true_size = arguments.checked_longest_side(longest_side), true_size
         self.units: Mapping[ObjectId, str | None] = dict.fromkeys(meshes, "mm")  # of their files, for messages
-        self.meshes = {name: selected(mesh, np.arange(len(mesh.faces))) for name, mesh in meshes.items()}
-        models = {name: ObjectModel(partial(self.meshes.__getitem__, name)) for name in self.meshes}
+        models = {name: ObjectModel(partial(meshes.__getitem__, name)) for name in meshes}
+        self.meshes = {name: model.whole_mesh for name, model in models.items()}
         self.runner = Runner(models, method or Method(), Cache(kinds=OBJECT_KINDS))
 
     @classmethod
@@ -119,7 +118,7 @@ class Estimator:
         poses = best_first(self.runner.result(job).findings.poses)
         if None in owners and count is None:  # each mask shows one object, though all were tried on it
             poses = _best_on_each(poses, masks)
-        poses = [Pose(pose.object, pose.R, pose.t, float(pose.confidence)) for pose in poses]
+        poses = [Pose(pose.object, pose.R, pose.t, float(pose.confidence), presence=pose.presence) for pose in poses]
         if not self.true_size:
             scale.after(poses)
         return poses

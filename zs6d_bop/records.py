@@ -86,6 +86,7 @@ class Pose:
     matches: Matches | None = field(default=None, repr=False)  # what it started from
     exact_mask: bool = field(default=False, repr=False)  # as `Detection.exact`
     cues: Mapping[str, float] = field(default_factory=dict, repr=False)  # what its confidence rests on
+    presence: float | None = None  # the probability that the object is there, however turned; only the search says
 
     @property
     def region(self) -> np.ndarray:

@@ -41,7 +41,8 @@ class ImageResult:
             for pose in getattr(self.findings, group):
                 placed = [_plain(pose.object), pose.R.tolist(), pose.t.tolist(), float(pose.confidence)]
                 cues = {name: float(value) for name, value in pose.cues.items()}
-                rows.append([*placed, masks(pose.mask), matches(pose.matches), bool(pose.exact_mask), cues])
+                evidence = [masks(pose.mask), matches(pose.matches), bool(pose.exact_mask), cues]
+                rows.append([*placed, *evidence, None if pose.presence is None else float(pose.presence)])
         index = {
             "version": FORMAT,
             "detections": detections,

@@ -8,7 +8,7 @@ from bop_eval.simulate.job import simulate
 
 from zs6d_bop.errors import InputError
 
-from .recipe import FIT_PER_HELD_OUT, simulations
+from .recipe import FIT_PER_HELD_OUT, IMAGES, simulations
 
 
 def main() -> None:
@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument(
         "--images",
         type=int,
-        default=96,
+        default=IMAGES,
         metavar="N",
         help=f"in fit; held_out gets one for every {FIT_PER_HELD_OUT} (default: %(default)s)",
     )

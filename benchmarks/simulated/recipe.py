@@ -16,6 +16,7 @@ from . import household, machined
 from .solids import scanned
 
 VERSION = "1"  # goes up when the scenes change
+IMAGES = 96  # in the set that the weights are fitted on
 FIT_PER_HELD_OUT = 3  # images
 VIEWS = 2
 BIN_EVERY = 4  # scenes

@@ -6,6 +6,7 @@ from functools import cache, lru_cache, partial
 
 import numpy as np
 from bop_eval.datasets.targets import ImageId, Targets
+from bop_eval.datasets.truth import GroundTruth
 from bop_eval.run.config import method_from_overrides
 from scipy.spatial.transform import Rotation
 
@@ -19,6 +20,7 @@ from zs6d_bop.records import Counts, ObjectId, Photo, Pose
 from zs6d_bop.runner import Job, Runner
 
 from ..datasets import dataset_named
+from .wear import worn
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,13 @@ class Trial:
     overrides: tuple[str, ...] = ()  # of the method, as on the command line
     scenes: Sequence[int] | None = None  # only these
     quarter_turns: int = 0  # of the photos
+    worn: bool = False  # the photos, to be as unlike their meshes as real ones are
     reframed: bool = False  # the meshes, to a random frame and origin
     colourless: bool = False  # the meshes, as in an STL file
     alone: bool = False  # one mesh at a time
     counted: bool = True  # whether the estimator is told how many instances there are
     strangers: str | None = None  # ask for this other data set's objects, none of which is there
+    absent: int = 0  # also ask for so many of its own objects that are not in the photo
 
     @property
     def targets(self) -> Targets:
@@ -52,23 +56,34 @@ class Trial:
     def jobs(self, image: ImageId) -> list[Job]:
         dataset = dataset_named(self.dataset)
         counts = dict.fromkeys(self.objects, 1) if self.strangers else self.targets[image]
+        counts = counts | dict.fromkeys(self._absent_from(image), 1)
         asked: Counts = {name: count if self.counted else None for name, count in counts.items()}
-        photo = partial(_photo, self.dataset, image, self.quarter_turns)
-        inputs = file_digest(dataset.photo_path(image)), dataset.K(image), self.quarter_turns
+        photo = partial(_photo, self.dataset, image, self.quarter_turns, self.worn)
+        inputs = file_digest(dataset.photo_path(image)), dataset.K(image), self.quarter_turns, self.worn
         groups = [{name: count} for name, count in asked.items()] if self.alone else [asked]
         return [Job(photo, some, inputs) for some in groups]
+
+    def _absent_from(self, image: ImageId) -> list[int]:
+        if not self.absent:
+            return []
+        dataset = dataset_named(self.dataset)
+        there = {instance.obj_id for instance in GroundTruth(dataset).instances(image)}
+        others = [name for name in dataset.object_ids if name not in there]
+        return np.random.default_rng(image).permutation(others)[: self.absent].tolist()
 
     def in_own_frames(self, pose: Pose) -> Pose:
         """As the data set has the photo and the mesh, and without what would fill the memory."""
         turn = np.linalg.matrix_power(QUARTER_TURN.T, self.quarter_turns)
         frame = _random_frame(int(pose.object)) if self.reframed else np.eye(4)
         R, t = turn @ pose.R @ frame[:3, :3], turn @ (pose.R @ frame[:3, 3] + pose.t)
-        return Pose(pose.object, R, t, pose.confidence, cues=pose.cues)
+        return Pose(pose.object, R, t, pose.confidence, cues=pose.cues, presence=pose.presence)
 
 
 @lru_cache(1)  # so that the jobs on a photo share its features
-def _photo(dataset: str, image: ImageId, quarter_turns: int) -> Photo:
+def _photo(dataset: str, image: ImageId, quarter_turns: int, wear: bool) -> Photo:
     photo = dataset_named(dataset).photo(image)
+    if wear:
+        photo = Photo(worn(photo.rgb, np.random.default_rng(image)), photo.K)
     for _ in range(quarter_turns):
         photo = Photo(np.ascontiguousarray(np.rot90(photo.rgb)), quarter_turned(photo.K, photo.rgb.shape[1]))
     return photo

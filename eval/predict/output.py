@@ -56,10 +56,10 @@ class Output(OutputFolder):
         self.replace_all = True
 
     def add(self, image: str, contents: str | None, poses: Sequence[Pose], overlay: np.ndarray) -> None:
-        rows = [
-            {"image": image, "object": p.object, "R": p.R.tolist(), "t": p.t.tolist(), "confidence": p.confidence}
-            for p in poses
-        ]
+        rows = []
+        for pose in poses:
+            placed = {"image": image, "object": pose.object, "R": pose.R.tolist(), "t": pose.t.tolist()}
+            rows.append(placed | {"confidence": pose.confidence, "presence": pose.presence})
         self.poses = sorted([row for row in self.poses if row["image"] != image] + rows, key=lambda row: row["image"])
         self.images[image] = contents
         write_json(self.draft / POSES, self.poses)

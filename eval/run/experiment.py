@@ -11,7 +11,7 @@ from zs6d_bop.cache import OBJECT_KINDS, Cache
 from zs6d_bop.fingerprint import file_digest, fingerprint
 from zs6d_bop.objects.model import ObjectModel
 from zs6d_bop.protocols import prepare
-from zs6d_bop.records import ObjectId
+from zs6d_bop.records import Cameras, ObjectId
 from zs6d_bop.results import UNKNOWN_TIME, ImageResult
 from zs6d_bop.runner import Job, Locator, Runner
 
@@ -52,6 +52,7 @@ class Experiment:
         # The search's crops depend on every setting, so their megabytes an image would never be read again.
         cache = Cache(kinds=OBJECT_KINDS | {"detections"} if method.verifier else None)
         self.runner = Runner(object_models(self.dataset), self.method, cache)
+        self._cameras: dict[ObjectId, Cameras] = {}
 
     def prepare(self) -> None:
         if not self.plugin:
@@ -91,9 +92,10 @@ class Experiment:
             yield image, replace(result, findings=self.oracle.chosen(image, result.findings)) if self.oracle else result
 
     def template_pose(self, name: ObjectId, view: int) -> tuple[np.ndarray, np.ndarray]:
-        with self.runner.active():
-            cameras = self.runner.catalogue.cameras(name)
-        return cameras.R[view], cameras.t[view]
+        if name not in self._cameras:
+            with self.runner.active():
+                self._cameras[name] = self.runner.catalogue.cameras(name)
+        return self._cameras[name].R[view], self._cameras[name].t[view]
 
     def _job(self, image: ImageId) -> Job:
         inputs: list[object] = [file_digest(self.dataset.photo_path(image)), self.dataset.K(image), BopDataset]

@@ -1,10 +1,13 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
+import trimesh
 from stage_tools import K, bracket, degrees_between, model_of, photograph, printed_ball, rod, turned, washer
 
 from zs6d_bop.geometry.camera import project
+from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.objects.model import ObjectModel
 from zs6d_bop.records import Matches, Pose
 from zs6d_bop.refine.refiner import Refiner
@@ -47,15 +50,40 @@ def test_a_plain_part_ends_within_two_degrees_and_a_percent():
         assert degrees_between(pose.R, R) < 2 and np.linalg.norm(pose.t - T) < 6.5
 
 
-def test_the_inset_brings_a_bulky_part_nearer_and_leaves_a_thin_one():
-    def nearer(make):
+def scan_of(make):
+    """With the roughness of a scan, so that no two of its triangles lie in one plane."""
+    mesh = make()
+    vertices, faces = trimesh.remesh.subdivide_to_size(mesh.vertices, mesh.faces, 5)
+    rough = vertices + np.random.default_rng(0).normal(0, 0.03, vertices.shape)
+    return ObjectModel(lambda: Mesh(rough, faces.astype(np.int32)))
+
+
+def test_the_inset_brings_a_bulky_scan_nearer_and_leaves_a_thin_one_and_a_cad_model():
+    def nearer(make, modelled=scan_of):
         photo, mask = photograph(make(), R, T)
-        start, models = [Pose("it", R, T, 1.0, mask)], {"it": model_of(make)}
+        start, models = [Pose("it", R, T, 1.0, mask)], {"it": modelled(make)}
         plain, inset = (Refiner(shading=0, inset=inset)(photo, start, models)[0].t[2] for inset in (0, 0.01))
         return 1 - inset / plain
 
     assert 0.015 < nearer(printed_ball) < 0.025
     assert abs(nearer(rod)) < 0.01
+    assert nearer(bracket, model_of) == 0
+
+
+def test_polishing_takes_a_refined_pose_closer():
+    photo, mask = photograph(bracket(), R, t := np.array([20.0, -10, 230]))
+    rough, models = cv2.dilate(mask.view(np.uint8), np.ones((5, 5))).view(bool), {"it": model_of(bracket)}
+    refined = Refiner()(photo, [replace(pose, t=t * 1.02) for pose in starts(rough)], models)
+    polished = Refiner().polished(photo, refined, [np.zeros_like(mask)] * len(refined), models)
+    assert misfit(polished, bracket, t) < 0.85 * misfit(refined, bracket, t)
+
+
+def test_an_edge_inside_the_outline_pulls_in_the_polish_unless_it_is_hidden():
+    photo, mask = photograph(bracket(), R, T)
+    large, models = Pose("it", R, T * 0.98, 1.0, mask), {"it": model_of(bracket)}
+    seen, hidden = Refiner(shading=0).polished(photo, [large] * 2, [mask & False, mask | True], models)
+    assert abs(seen.t[2] / T[2] - 1) < 0.008
+    np.testing.assert_allclose(hidden.t, large.t, atol=0.01)
 
 
 def test_an_occluders_edge_does_not_shrink_the_object():

@@ -4,20 +4,31 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+import trimesh
+from bop_eval.datasets.demo import shapes
 from scipy.special import logit
 from stage_tools import K, bracket, degrees_between, model_of, photograph, turned
 
 from zs6d_bop.geometry.camera import project
+from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.method import Method
 from zs6d_bop.objects.catalogue import ObjectCatalogue
 from zs6d_bop.pipelines import search
 from zs6d_bop.pipelines.settings import SearchSettings
-from zs6d_bop.records import Detection, Matches
+from zs6d_bop.records import Detection, Matches, Photo
 
 R, T = turned(np.eye(3), (130, 25, -30)), np.array([50.0, -30, 550])
 PHOTO, MASK = photograph(bracket(), R, T)
 CORNER = np.pad(np.ones((40, 40), bool), ((0, 440), (0, 600)))
 NEAR, FLIPPED = turned(R, (4, -3, 4)), turned(R, (0, 0, 180))
+
+
+def printed_box():
+    """Its shape is the same after a half turn, and its print is not."""
+    box = shapes.box(100, 60, 30)
+    vertices, faces = trimesh.remesh.subdivide_to_size(box.vertices, box.faces, 4)
+    waves = np.sin(vertices @ np.random.default_rng(1).normal(0, 0.2, (3, 3)) + 1)
+    return Mesh(vertices, faces.astype(np.int32), (160 + 80 * waves).astype(np.uint8))
 
 
 @dataclass(frozen=True)
@@ -51,13 +62,13 @@ def no_backbone(monkeypatch):
     monkeypatch.setattr(search, "feature_cues", lambda photo, poses, *_: [cues] * len(poses))
 
 
-def found(rotations=(NEAR,) * 4, detected=(MASK,), twin=(), **settings):
+def found(rotations=(NEAR,) * 4, detected=(MASK,), twin=(), make=bracket, photo=PHOTO, count=1, **settings):
     """`detected` and `twin` are the masks of two objects with one mesh, best first."""
     method = Method(matcher=Scripted(rotations), verifier=SearchSettings(WholeObject(), **settings))
     masks = {"it": detected} | ({"twin": twin} if twin else {})
-    catalogue = ObjectCatalogue(dict.fromkeys(masks, model_of(bracket)), None, None, None)
+    catalogue = ObjectCatalogue(dict.fromkeys(masks, model_of(make)), None, None, None)
     detections = [Detection(name, mask, 1 - i / 10) for name in masks for i, mask in enumerate(masks[name])]
-    return method.locate(PHOTO, dict.fromkeys(masks, 1), detections, catalogue)
+    return method.locate(photo, dict.fromkeys(masks, count), detections, catalogue)
 
 
 def test_the_answer_is_nearer_than_the_coarse_pose():
@@ -67,8 +78,26 @@ def test_the_answer_is_nearer_than_the_coarse_pose():
 
 @pytest.mark.parametrize("on", [True, False])
 def test_turned_crops_find_what_upright_ones_miss(on):
-    (pose,) = found((FLIPPED, NEAR, FLIPPED, NEAR), turn_crops=on).poses
+    (pose,) = found((FLIPPED, NEAR, FLIPPED, NEAR), turn_crops=on, variants=False).poses
     assert (degrees_between(pose.R, R) < 5) == on
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_a_box_that_matches_only_upside_down_is_turned_over(on):
+    photo, mask = photograph(printed_box(), R, T)
+    wrong = R @ turned(np.eye(3), (0, 0, 180))
+    (pose,) = found((wrong,) * 4, [mask], make=printed_box, photo=photo, variants=on, remask=False).poses
+    assert (degrees_between(pose.R, R) < 5) == on
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_the_next_part_in_a_row_is_found_in_what_the_first_leaves_of_a_joint_mask(on):
+    beside = T + np.array([-130, 0, 0])
+    other, second = photograph(bracket(), R, beside)
+    photo = Photo(np.where(second[..., None], other.rgb, PHOTO.rgb), K)
+    poses = found(detected=[MASK, MASK | second], photo=photo, count=2, variants=on, remask=False, masks=1).poses
+    assert min(np.linalg.norm(pose.t - T) for pose in poses) < 10
+    assert (min(np.linalg.norm(pose.t - beside) for pose in poses) < 10) == on
 
 
 @pytest.mark.parametrize("on", [True, False])
@@ -90,7 +119,7 @@ def test_two_objects_compete_for_one_mask(on):
 
 @pytest.mark.parametrize("on", [True, False])
 def test_equal_poses_are_refined_once_and_vote(on):
-    hypotheses = found(merge=on, remask=False, waves=1).hypotheses
+    hypotheses = found(merge=on, remask=False, variants=False, waves=1).hypotheses
     assert [round(np.exp(pose.cues["votes"])) for pose in hypotheses] == ([2] if on else [1, 1])
 
 
@@ -115,3 +144,10 @@ def test_another_pose_on_the_same_pixels_is_a_rival():
 def test_the_shared_plane_has_the_last_word(monkeypatch):
     monkeypatch.setattr(search, "on_shared_plane", lambda poses, _, pull: [replace(p, t=p.t + pull) for p in poses])
     np.testing.assert_allclose(found(support=0.5).poses[0].t - found(support=0).poses[0].t, 0.5)
+
+
+def test_a_tie_lowers_the_confidence_and_not_the_presence(monkeypatch):
+    (clear,) = found().poses
+    monkeypatch.setattr("zs6d_bop.pipelines.hypotheses.rivalry", lambda *_: 1.0)
+    (tied,) = found().poses
+    assert tied.confidence < clear.confidence <= clear.presence == tied.presence

@@ -7,10 +7,9 @@ from stage_tools import AROUND_Z, K, bracket, models_of, photograph, spotted_bal
 
 from zs6d_bop.coarse.pnp import PoseLibSolver
 from zs6d_bop.geometry.camera import project
-from zs6d_bop.records import Detection, Matches, Pose
+from zs6d_bop.records import Matches, Pose
 from zs6d_bop.scene.equivalence import consensus, merged, rivalry
-from zs6d_bop.scene.selection import choose, unclaimed
-from zs6d_bop.verify.confidence import probability
+from zs6d_bop.verify.confidence import ranked
 from zs6d_bop.verify.cues import picture_cues
 
 R, T = turned(np.eye(3), (130, 25, -30)), np.array([50.0, -30, 650])
@@ -67,29 +66,13 @@ def test_a_tie_between_distinct_poses_is_a_rivalry_unless_a_symmetry_explains_it
     assert rivalry(poses[0], poses, ring_model(AROUND_Z)) == 0
 
 
-def test_instances_get_distinct_poses_and_objects_compete_for_pixels():
-    models, aside = models_of({"a": bracket(), "b": bracket()}), T + np.array([200, 0, 0])
-    best, twin = Pose("a", R, T, 0.9, strip(300, 400)), Pose("a", SPUN, T, 0.8, strip(310, 400))
-    fragment, second = Pose("a", R, T, 0.7, strip(280, 299)), Pose("a", R, aside, 0.6, strip(500, 600))
-    thief, honest = Pose("b", R, T, 0.5, strip(300, 390)), Pose("b", R, T, 0.2, strip(0, 100))
-    poses, counts = [honest, thief, second, fragment, twin, best], {"a": 2, "b": 1}
-    assert choose(poses, counts, models, compete=True) == [best, second, honest]
-    assert choose(poses, counts, models, compete=False) == [best, second, thief]
-
-
-def test_claimed_pixels_leave_other_masks():
-    detections = [Detection("a", strip(left, left + 100), 1) for left in (0, 70, 200)]
-    rest, free = unclaimed(detections, strip(0, 100))
-    np.testing.assert_array_equal(rest.mask, strip(100, 170))
-    assert free is detections[2]
-
-
 @pytest.mark.parametrize("mesh", [bracket(), replace(bracket(), vertex_colours=None), spotted_ball()])
 def test_the_true_pose_outranks_turned_ones(mesh):
     photo, mask = photograph(mesh, R, T)
     turns = [(0, 0, 0), (180, 0, 0), (0, 0, 180), (0, 25, 0), (0, 0, 90)]
-    cues = picture_cues(photo, [Pose("it", turned(R, turn), T, 1, mask) for turn in turns], models_of({"it": mesh}))
-    same_start = {"similarity": 0.5, "inliers": 0.8, "votes": 0.0}
-    true, *wrong = (probability("ranking", same_start | own) for own in cues)
+    start = {"similarity": 0.5, "inliers": 0.8, "votes": 0.0, "derived": 0.0, "copied": 0.0}
+    poses = [Pose("it", turned(R, turn), T, 1, mask) for turn in turns]
+    cues = picture_cues(photo, poses, models_of({"it": mesh}))
+    true, *wrong = (ranked(replace(pose, cues=start | own), 0).confidence for pose, own in zip(poses, cues))
     assert true > 0.5
     assert true > max(wrong)

@@ -6,6 +6,7 @@ from transformers import Sam2Model
 
 from zs6d_bop.networks.runtime import normalise, weights_folder
 from zs6d_bop.networks.segmenter import Sam2Segmenter, _load
+from zs6d_bop.records import Photo
 
 R, T = turned(np.eye(3), (40, 20, 10)), np.array([120.0, -60, 700])
 
@@ -32,3 +33,15 @@ def test_a_point_and_a_box_both_find_the_object_from_its_part_of_the_picture():
     assert max(iou(mask, silhouette) for mask in segmenter.around_points(photo, point[None])[0]) > 0.93
     (boxed,) = segmenter.in_boxes(photo, [np.stack([pixels.min(0), pixels.max(0), point])])
     assert iou(boxed, silhouette) > 0.93
+
+
+def test_a_small_object_in_a_large_photo_gets_a_sharper_mask_from_a_close_up(monkeypatch):
+    photo, silhouette = photograph(bracket(), R, 2 * T)
+    large, silhouette = np.pad(photo.rgb, ((1000, 1000), (1000, 2000), (0, 0)), "edge"), np.pad(silhouette, 1000)
+    photo, silhouette = Photo(large, photo.K), np.pad(silhouette, ((0, 0), (0, 1000)))
+    pixels = np.argwhere(silhouette)[:, ::-1].astype(float)
+    prompt = np.stack([pixels.min(0), pixels.max(0), np.median(pixels, axis=0)])
+    (close,) = Sam2Segmenter().in_boxes(photo, [prompt])
+    monkeypatch.setattr("zs6d_bop.networks.segmenter.SMALL_BOX", 0)
+    (shrunk,) = Sam2Segmenter().in_boxes(photo, [prompt])
+    assert iou(close, silhouette) > max(0.9, iou(shrunk, silhouette) + 0.05)

@@ -23,6 +23,7 @@ def hypothesis(
     R, t, inliers = solution
     if (mesh.extremes @ R[2] + t[2]).min() < NEAREST * mesh.diameter:
         return None
-    cues = {"similarity": matches.similarity, "inliers": inliers, "detection": detection.score, "votes": 0.0}
+    cues = {"similarity": matches.similarity, "inliers": inliers, "detection": detection.score}
+    cues |= {"votes": 0.0, "derived": 0.0, "copied": 0.0}
     score = sum(weight * cues[name] for name, weight in WEIGHTS.items())
     return Pose(detection.object, R, t, score, detection.mask, matches, detection.exact, cues)

@@ -8,14 +8,40 @@ import numpy as np
 
 from ..geometry.camera import project
 from ..geometry.mesh import Mesh
+from ..geometry.regions import overlap, without_specks
 from ..networks.segmenter import Sam2Segmenter
 from ..objects.model import Models
-from ..records import Photo, Pose
+from ..records import Detection, Photo, Pose
 from ..render.surface import draw_depth
+
+UNTOUCHED, USED_UP = 0.1, 0.8  # shares of a mask that poses explain
+UNBROKEN = 0.08  # share of an outline that lies off its mask and lacks an edge
+GOES_ON = 0.45  # the most of the outline off a mask that may lack an edge, if the object is seen to go on there
 
 
 def silhouette(photo: Photo, pose: Pose, mesh: Mesh) -> np.ndarray:
     return np.isfinite(draw_depth(mesh, pose.R, pose.t, photo.K, *photo.rgb.shape[:2]))
+
+
+def explained_by(photo: Photo, pose: Pose, mesh: Mesh) -> np.ndarray:
+    """(H, W) bool. Nothing lies across an outline that shows all round, whatever the mask has missed."""
+    outlined = silhouette(photo, pose, mesh)
+    return outlined if pose.cues["bare"] < UNBROKEN else outlined & pose.region
+
+
+def unclaimed(detection: Detection, claimed: np.ndarray) -> Detection | None:
+    """Without the pixels that poses explain, unless they explain nearly all."""
+    taken = overlap(detection.mask, claimed)[0]
+    if taken < UNTOUCHED:
+        return detection
+    if taken > USED_UP:
+        return None
+    # What is left has a thin rim along the cut, which would widen the crop. Thin parts elsewhere must stay.
+    cut = cv2.dilate(claimed.view(np.uint8), np.ones((5, 5))).view(bool)
+    rest = detection.mask & ~claimed
+    core = without_specks(rest & ~cut)
+    rest &= cv2.dilate(core.view(np.uint8), np.ones((5, 5))).view(bool)
+    return replace(detection, mask=rest) if rest.any() else None
 
 
 def masks_from_poses(photo: Photo, poses: Sequence[Pose], models: Models, segmenter: Sam2Segmenter) -> list[Pose]:
@@ -30,14 +56,20 @@ def masks_from_poses(photo: Photo, poses: Sequence[Pose], models: Models, segmen
 
 
 def _prompt(photo: Photo, pose: Pose, mesh: Mesh) -> np.ndarray | None:
-    """(4, 2) pixels: two corners of the pose's box, and two far apart that lie deep inside both pose and mask."""
-    agreed = silhouette(photo, pose, mesh) & pose.region
-    x, y, width, height = cv2.boundingRect(agreed.view(np.uint8))
+    """(2 + n, 2) pixels: two corners of the pose's box, and some far apart that lie deep inside the object."""
+    inside = silhouette(photo, pose, mesh)
+    # Edges that follow the outline beyond the mask show another part of the object, as on a two-tone tool.
+    goes_on = pose.cues["bare"] < GOES_ON * (1 - pose.cues["visible"] - 0.1)
+    if not goes_on:
+        inside &= pose.region
+    x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
     if not width:
         return None
-    depth = cv2.distanceTransform(np.pad(agreed[y : y + height, x : x + width], 1).view(np.uint8), cv2.DIST_L2, 3)
-    deepest = np.array(np.unravel_index(depth.argmax(), depth.shape)[::-1])
-    deep = np.argwhere(depth >= depth.max() / 2)[:, ::-1]
-    inside = np.stack([deepest, deep[np.linalg.norm(deep - deepest, axis=1).argmax()]]) + np.array([x - 1, y - 1])
+    depth = cv2.distanceTransform(np.pad(inside[y : y + height, x : x + width], 1).view(np.uint8), cv2.DIST_L2, 3)
+    ridge = (depth == cv2.dilate(depth, np.ones((5, 5)))) & (depth >= min(2, depth.max()))
+    deep = np.argwhere(ridge if goes_on else depth >= depth.max() / 2)[:, ::-1]
+    points = [np.array(np.unravel_index(depth.argmax(), depth.shape)[::-1])]
+    for _ in range(3 if goes_on else 1):
+        points.append(deep[np.linalg.norm(deep[:, None] - points, axis=2).min(1).argmax()])
     corners = project(mesh.extremes @ pose.R.T + pose.t, photo.K)
-    return np.vstack([corners.min(0), corners.max(0), inside])
+    return np.vstack([corners.min(0), corners.max(0), points + np.array([x - 1, y - 1])])

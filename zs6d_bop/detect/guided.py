@@ -23,6 +23,7 @@ class GuidedDetector:
     rival_weight: float = 0.5  # share of the best other object's heat that is taken off
     prompts: int = 5  # per instance
     masks: int = 12  # kept per instance
+    joins: int = 2  # of those, how many may join two masks that touch
 
     def prepare(self) -> None:
         self.segmenter.prepare()
@@ -54,5 +55,5 @@ class GuidedDetector:
         return [
             Detection(name, mask, score)
             for name, heat in heats.items()
-            for mask, score in pool.ranked(heat)[: round(self.masks * shares[name])]
+            for mask, score in pool.ranked(heat, round(self.masks * shares[name]), round(self.joins * shares[name]))
         ]

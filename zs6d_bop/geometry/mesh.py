@@ -55,3 +55,19 @@ class Mesh:
         """(F, 3), each as long as twice its face's area."""
         corners = self.vertices[self.faces]
         return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The surface's centroid and covariance. The midpoints of a triangle's edges integrate both exactly."""
+        corners = self.vertices[self.faces]
+        midpoints = ((corners + np.roll(corners, 1, axis=1)) / 2).reshape(-1, 3)
+        weights = np.linalg.norm(self.face_normals, axis=1).repeat(3)
+        return np.average(midpoints, 0, weights), np.cov(midpoints.T, aweights=weights, bias=True)
+
+    @cached_property
+    def box(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Along the principal axes, the shortest side first: the axes (3, 3), the sides (3,) and the middle (3,)."""
+        axes = np.linalg.eigh(self.moments[1])[1].T
+        along = (self.extremes - self.centre) @ axes.T
+        sides = np.ptp(along, axis=0)
+        return axes[sides.argsort()], np.sort(sides), self.centre + (along.min(0) + sides / 2) @ axes

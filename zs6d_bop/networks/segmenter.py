@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..cache import once_per_photo
 from ..errors import InputError
+from ..geometry.regions import without_specks
 from ..records import Photo
 from ..threads import chunks, thread_map
 from .checkpoint import checkpoint
@@ -21,6 +22,8 @@ from .sam2_encoder import ImageEmbedding, Sam2Encoder
 
 CONTEXT_TOKENS = 4  # kept around a box when only that part of the picture is decoded
 NEAR_TOKENS = 11  # decoded to each side of a point, before the whole picture is
+SMALL_BOX = 72  # of the network's pixels
+CLOSE_UP_SIZE, CLOSE_UP_BOXES = 320, 2.2  # a close-up's side in those pixels, and in boxes
 TOKENS_PER_BATCH = {"cpu": 1100, "cuda": 65536}
 
 
@@ -53,15 +56,29 @@ class Sam2Segmenter:
         """For each (2 + n, 2) prompt, the (H, W) mask that fills the box of its first two pixels and holds the rest."""
         if not prompts:
             return []
-        embedding = _embedding(photo, self)
+        embedding, size = _embedding(photo, self), photo.rgb.shape[1::-1]
 
         def in_box(prompt: np.ndarray) -> np.ndarray:
-            labels = [BOX_START, BOX_END] + [INSIDE] * (len(prompt) - 2)
-            size = photo.rgb.shape[1::-1]
-            [[(mask, _)]] = self._decode(embedding, size, prompt[None], labels, CONTEXT_TOKENS, slice(0, 1))
-            return mask
+            if max(size) > self.size and (prompt[1] - prompt[0]).max() * self.size / max(size) < SMALL_BOX:
+                return self._in_close_up(photo, prompt)
+            return self._in_box(embedding, size, prompt)
 
         return tensor_map(in_box, prompts, embedding.tokens.device)
+
+    def _in_close_up(self, photo: Photo, prompt: np.ndarray) -> np.ndarray:
+        """The whole photo was shrunk for the network, so a small object gets a picture of its own."""
+        size = np.array(photo.rgb.shape[1::-1])
+        side = min(max(round(CLOSE_UP_BOXES * (prompt[1] - prompt[0]).max()), 32), size.min())
+        corner = (prompt[:2].mean(0) - side / 2).round().astype(int).clip(0, size - side)
+        part = np.s_[corner[1] : corner[1] + side, corner[0] : corner[0] + side]
+        mask = np.zeros(size[::-1], bool)
+        mask[part] = self._in_box(_encoded(photo.rgb[part], CLOSE_UP_SIZE, self), (side, side), prompt - corner)
+        return mask
+
+    def _in_box(self, embedding: ImageEmbedding, size: Sequence[int], prompt: np.ndarray) -> np.ndarray:
+        labels = [BOX_START, BOX_END] + [INSIDE] * (len(prompt) - 2)
+        [[(mask, _)]] = self._decode(embedding, size, prompt[None], labels, CONTEXT_TOKENS, slice(0, 1))
+        return mask
 
     def _decode(
         self,
@@ -96,11 +113,15 @@ class Sam2Segmenter:
 
 
 @once_per_photo
-@torch.inference_mode()
 def _embedding(photo: Photo, segmenter: Sam2Segmenter) -> ImageEmbedding:
-    height, width = photo.rgb.shape[:2]
-    shape = [max(round(side * segmenter.size / max(height, width) / 32), 1) * 32 for side in (width, height)]
-    resized = cv2.resize(photo.rgb, shape, interpolation=cv2.INTER_CUBIC if shape[0] > width else cv2.INTER_AREA)
+    return _encoded(photo.rgb, segmenter.size, segmenter)
+
+
+@torch.inference_mode()
+def _encoded(rgb: np.ndarray, longer_side: int, segmenter: Sam2Segmenter) -> ImageEmbedding:
+    height, width = rgb.shape[:2]
+    shape = [max(round(side * longer_side / max(height, width) / 32), 1) * 32 for side in (width, height)]
+    resized = cv2.resize(rgb, shape, interpolation=cv2.INTER_CUBIC if shape[0] > width else cv2.INTER_AREA)
     encoder, _ = _load(segmenter.weights, segmenter.device, segmenter.precision)
     return encoder(normalise(resized[None], choose_device(segmenter.device)))
 
@@ -115,22 +136,11 @@ def _mask(
     to_cells = np.column_stack([np.diag(scale), (low + 0.5) * scale - 0.5 - 4 * start])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     part = cv2.warpAffine(logits, to_cells, tuple(high - low), flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
-    part = _without_specks(part)
+    part = without_specks(part)
     mask = np.zeros(size[::-1], bool)
     mask[low[1] : high[1], low[0] : high[0]] = part
     edges = np.array([part[:, 0].sum(), part[0].sum(), part[:, -1].sum(), part[-1].sum()])
     return mask, bool(edges[np.concatenate([start > 0, stop < grid])].sum() > 4)
-
-
-def _without_specks(mask: np.ndarray) -> np.ndarray:
-    """Stray islands would widen the crop around a mask, and pinholes would be taken for edges."""
-    for value, share in ((True, 0.04), (False, 0.015)):
-        _, labels, stats, _ = cv2.connectedComponentsWithStats((mask == value).view(np.uint8))
-        small = stats[:, cv2.CC_STAT_AREA] < share * np.count_nonzero(mask)
-        small[0] = False
-        if small.any():
-            mask = mask ^ small[labels]
-    return mask
 
 
 @cache

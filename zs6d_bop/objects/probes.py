@@ -26,7 +26,7 @@ class Probes:
     """Motions are (4, 4) and act on points relative to `centre`. Probes are in random order, so a prefix is fair."""
 
     def __init__(self, mesh: Mesh) -> None:
-        self.centre, covariance = _moments(mesh)
+        self.centre, covariance = mesh.moments
         self.spreads, axes = np.linalg.eigh(covariance)
         self.principal_axes = axes.T
         off_long_axis = np.linalg.norm((mesh.extremes - self.centre) @ axes[:, :2], axis=1).max()
@@ -126,14 +126,6 @@ class Probes:
         else:
             return np.zeros((len(faces), 3))
         return cv2.cvtColor((rgb[None] / 255).astype(np.float32), cv2.COLOR_RGB2Lab)[0] * [0.5, 1, 1]
-
-
-def _moments(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
-    """The surface's centroid and covariance. The midpoints of a triangle's edges integrate both exactly."""
-    corners = mesh.vertices[mesh.faces]
-    midpoints = ((corners + np.roll(corners, 1, axis=1)) / 2).reshape(-1, 3)
-    weights = np.linalg.norm(mesh.face_normals, axis=1).repeat(3)
-    return np.average(midpoints, 0, weights), np.cov(midpoints.T, aweights=weights, bias=True)
 
 
 def _visible(mesh: Mesh, points: np.ndarray, views: int = 24, size: int = 192) -> np.ndarray:

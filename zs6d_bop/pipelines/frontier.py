@@ -1,17 +1,16 @@
 """What the search has not tried yet: masks, and coarse poses."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..detect.from_poses import silhouette
+from ..detect.from_poses import explained_by, unclaimed
 from ..geometry.regions import overlap
 from ..objects.model import Models
 from ..records import RIGHT_WITHIN, Detection, ObjectId, Photo, Pose, best_first
 from ..scene.equivalence import distances, merged
-from ..scene.selection import MOSTLY_TAKEN, unclaimed
+from ..scene.layout import MOSTLY_TAKEN
 
 SAME_MASK = 0.85  # share of each that lies in the other
 
@@ -19,22 +18,33 @@ SAME_MASK = 0.85  # share of each that lies in the other
 class Frontier:
     def __init__(self, photo: Photo, detections: Sequence[Detection], models: Models, merge: bool) -> None:
         self._photo, self._models, self._merge = photo, models, merge
-        ranked = sorted(detections, key=lambda detection: -detection.score)
-        self._masks: dict[ObjectId, Iterator[Detection]] = defaultdict(lambda: iter(()))
-        for name in {detection.object for detection in ranked}:
-            self._masks[name] = iter([detection for detection in ranked if detection.object == name])
+        self._detections = sorted(detections, key=lambda detection: -detection.score)
+        self._offered: list[Detection] = []
+        self._spent: set[Detection] = set()  # until more pixels are closed
         self._untried: list[Pose] = []
         self._tried: list[Pose] = []
-        self._closed = np.zeros(photo.rgb.shape[:2], bool)
+        self.closed = np.zeros(photo.rgb.shape[:2], bool)
         self.upright: list[Pose] = []  # every coarse pose from a crop that was not turned
+        self.copies: list[Pose] = []  # of settled poses; they have no matches to be ranked by, so all are tried
 
     def close_pixels_of(self, settled: Sequence[Pose]) -> None:
-        self._closed[:] = False
+        closed = np.zeros_like(self.closed)
         for pose in settled:
-            self._closed |= pose.region & silhouette(self._photo, pose, self._models[pose.object].low_poly)
+            closed |= explained_by(self._photo, pose, self._models[pose.object].low_poly)
+        changed, self.closed = closed ^ self.closed, closed
+        self._spent = {detection for detection in self._spent if not (detection.mask & changed).any()}
 
     def next_masks(self, name: ObjectId, count: int) -> list[Detection]:
-        return list(islice(unclaimed(self._masks[name], self._closed), count))
+        """The object's best new ones. What settled poses leave of a mask is new, such as the next part in a row."""
+        masks: list[Detection] = []
+        for detection in self._detections:
+            if len(masks) < count and detection.object == name and detection not in self._spent:
+                self._spent.add(detection)
+                rest = unclaimed(detection, self.closed)
+                if rest and not any(other.object == name and _same(rest.mask, other.mask) for other in self._offered):
+                    masks.append(rest)
+                    self._offered.append(rest)
+        return masks
 
     def best_masks(self, name: ObjectId, count: int) -> list[Detection]:
         """The object's free masks that have matched best so far."""
@@ -64,15 +74,19 @@ class Frontier:
         return starts
 
     def _free(self, pose: Pose) -> bool:
-        return overlap(pose.region, self._closed)[0] < MOSTLY_TAKEN
+        return overlap(pose.region, self.closed)[0] < MOSTLY_TAKEN
 
     def _repeats(self, pose: Pose) -> bool:
         tried = [other for other in self._tried if other.object == pose.object]
         for other, apart in zip(tried, distances(pose, tried, self._models[pose.object])[0]):
-            if apart < RIGHT_WITHIN and min(overlap(pose.region, other.region)) > SAME_MASK:
+            if apart < RIGHT_WITHIN and _same(pose.region, other.region):
                 return True
         return False
 
 
 def detection_of(pose: Pose) -> Detection:
     return Detection(pose.object, pose.region, pose.cues["detection"], pose.exact_mask)
+
+
+def _same(first: np.ndarray, second: np.ndarray) -> bool:
+    return first is second or min(overlap(first, second)) > SAME_MASK

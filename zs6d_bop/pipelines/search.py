@@ -2,36 +2,38 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from ..clock import stage
+from ..coarse.variants import copied_to, look_alikes
 from ..detect.effort import UNKNOWN_COUNT, effort
-from ..detect.from_poses import masks_from_poses
+from ..detect.from_poses import masks_from_poses, unclaimed
 from ..objects.catalogue import ObjectCatalogue
 from ..records import Counts, Detection, Findings, ObjectId, Photo, Pose, best_first
 from ..refine.refiner import Refiner
-from ..scene.equivalence import consensus, rivalry
-from ..scene.selection import choose, select
+from ..scene.equivalence import UNLIKELY
+from ..scene.occlusion import occlusions
+from ..scene.selection import select
 from ..scene.support import on_shared_plane
-from ..verify.confidence import finalist_cues, probability
-from ..verify.cues import picture_cues
+from ..verify.confidence import probability
 from ..verify.features import feature_cues
 from .coarse import CoarsePoses
 from .frontier import Frontier, detection_of
+from .hypotheses import Hypotheses
 from .settings import SearchSettings
 
 FIRST_VIEWS = 4  # tried on a new mask; the rest wait until the mask looks promising
 TURNED_MASKS = 3  # per instance and wave
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
 MOST_WAVES = 10  # more, when the count is unknown and each wave still finds instances
-LIKELY = 0.2  # the least presence at which a pose has a say in the shared plane
+LIKELY = 0.2  # the least presence at which a pose hides others, and has a say in the shared plane
 
 type Missing = dict[ObjectId, int]  # how many instances of each object are still sought
 
 
 @dataclass(eq=False)
 class Search:
-    """On one photo. Until the last step, a pose's confidence is its score under the `ranking` model."""
+    """On one photo."""
 
     photo: Photo
     counts: Counts
@@ -40,9 +42,9 @@ class Search:
     refiner: Refiner | None
     settings: SearchSettings
 
-    hypotheses: list[Pose] = field(default_factory=list)  # refined and ranked
-    leaders: list[Pose] = field(default_factory=list)  # the best of them that can be true together
-    remasked: set[Pose] = field(default_factory=set)
+    def __post_init__(self) -> None:
+        self.hypotheses = Hypotheses(self.photo, self.counts, self.catalogue, self.refiner, self.settings.compete)
+        self.followed_up: set[int] = set()  # the hypotheses that need not be improved on again
 
     def __call__(self, detections: Sequence[Detection]) -> Findings:
         settings, counts = self.settings, self.counts
@@ -51,6 +53,7 @@ class Search:
         missing = {name: count or UNKNOWN_COUNT for name, count in counts.items()}
         coarse = self._propose(frontier, missing, settings.masks, turns=())
         self._advance(frontier, missing, settings.hypotheses)
+        self._follow_up()
 
         found: Counter[ObjectId] = Counter()
         for wave in range(1, settings.waves + MOST_WAVES):
@@ -61,8 +64,9 @@ class Search:
             turns = QUARTER_TURNS[wave % 2] if settings.turn_crops else ()
             self._propose(frontier, missing, round(settings.masks * effort(counts)), turns)
             self._advance(frontier, missing, 2 * settings.hypotheses)
+            self._follow_up()
 
-        return Findings(self._conclude(), select(coarse, counts), self.hypotheses)
+        return Findings(self._conclude(), select(coarse, counts), list(self.hypotheses))
 
     def _propose(self, frontier: Frontier, missing: Missing, masks: int, turns: Sequence[int]) -> list[Pose]:
         """Coarse poses from so many new masks an instance, and from more views of the masks in doubt."""
@@ -71,7 +75,7 @@ class Search:
             if self.settings.compete:
                 frontier.close_pixels_of(settled)
             fresh = [mask for name, count in missing.items() for mask in frontier.next_masks(name, masks * count)]
-        doubted = [pose for pose in self.leaders if pose.object in missing and pose not in settled]
+        doubted = [pose for pose in self.hypotheses.leaders.values() if pose.object in missing and pose not in settled]
         upright = self.coarse_poses(fresh, FIRST_VIEWS)
         upright += self.coarse_poses([detection_of(pose) for pose in doubted], 2 * FIRST_VIEWS)
         frontier.upright += upright
@@ -82,59 +86,75 @@ class Search:
             turned += self.coarse_poses(likeliest, FIRST_VIEWS, turn)
         with stage("verify"):
             frontier.add(upright + turned)
+            if self.settings.variants:
+                frontier.copies += copied_to(self.photo, settled, fresh, frontier.closed, self.catalogue)
         return upright
 
     def _advance(self, frontier: Frontier, missing: Missing, hypotheses: int) -> None:
-        """Refines so many coarse poses an instance, and then the new leaders again on masks of their own."""
+        """Refines so many coarse poses an instance."""
         with stage("verify"):
             starts = [pose for name, n in missing.items() for pose in frontier.next_poses(name, hypotheses * n)]
-        self._refine_and_rank(starts)
-        if not self.settings.remask:
-            return
-        with stage("remask"):
-            new = [pose for pose in self.leaders if not pose.exact_mask and pose not in self.remasked]
-            again = masks_from_poses(self.photo, new, self.catalogue, self.settings.segmenter)
-        self.remasked.update(self.leaders)
-        self.remasked.update(self._refine_and_rank(again))
+        self.hypotheses.add(starts + frontier.copies)
+        frontier.copies.clear()
 
-    def _refine_and_rank(self, poses: list[Pose]) -> list[Pose]:
-        if self.refiner:
-            with stage("refine"):
-                poses = self.refiner(self.photo, poses, self.catalogue)
-        with stage("verify"):
-            ranked = []
-            for pose, measured in zip(poses, picture_cues(self.photo, poses, self.catalogue)):
-                cues = {**pose.cues, **measured}
-                ranked.append(replace(pose, confidence=probability("ranking", cues), cues=cues))
-            self.hypotheses += ranked
-            self.leaders = choose(self.hypotheses, self.counts, self.catalogue, self.settings.compete)
-        return ranked
+    def _follow_up(self) -> None:
+        """Each new leader proposes the poses that look like it, then its own mask, and then cedes what is another's."""
+        settings, hypotheses = self.settings, self.hypotheses
+        first = set(hypotheses.leaders)
+        if settings.variants:
+            with stage("verify"):
+                variants = look_alikes(self.photo, self._new_leaders(), self.catalogue)
+            hypotheses.add(variants)
+        led, added = first | set(hypotheses.leaders), []
+        if settings.remask:
+            with stage("remask"):
+                inexact = [pose for pose in self._new_leaders() if not pose.exact_mask]
+                remasked = masks_from_poses(self.photo, inexact, self.catalogue, settings.segmenter)
+            added += hypotheses.add(remasked)
+        if settings.compete:
+            with stage("verify"):
+                ceding = self._shared_out()
+            added += hypotheses.add(ceding)
+        self.followed_up.update(led, added)
+
+    def _shared_out(self) -> list[Pose]:
+        """The leaders whose masks hold pixels of other leaders, now without those."""
+        leaders, ceding = [pose for pose in self.hypotheses.leaders.values() if pose.confidence >= UNLIKELY], []
+        for pose, (_, theirs) in zip(leaders, occlusions(self.photo, leaders, self.catalogue)):
+            rest = None if pose.exact_mask else unclaimed(detection_of(pose), theirs)
+            if rest and rest.mask is not pose.mask:
+                ceding.append(replace(pose, mask=rest.mask))
+        return ceding
 
     def _conclude(self) -> list[Pose]:
-        settings, catalogue, hypotheses = self.settings, self.catalogue, self.hypotheses
+        settings, catalogue = self.settings, self.catalogue
         with stage("confidence"):
-            if settings.merge:
-                hypotheses = [consensus(pose, hypotheses, catalogue[pose.object]) for pose in hypotheses]
-            chosen = choose(hypotheses, self.counts, catalogue, settings.compete)
-
-            finalists = []
-            for pose, measured in zip(chosen, feature_cues(self.photo, chosen, catalogue, catalogue.backbone)):
-                tie = rivalry(pose, hypotheses, catalogue[pose.object])
-                finalists.append(replace(pose, cues=finalist_cues(pose, tie) | measured))
-
-            likely = [pose for pose in finalists if settings.support and probability("presence", pose.cues) > LIKELY]
+            chosen = self.hypotheses.finalists(settings.merge)
+            measured = feature_cues(self.photo, chosen, catalogue, catalogue.backbone)
+            finalists = [replace(pose, cues={**pose.cues, **cues}) for pose, cues in zip(chosen, measured)]
+            likely = [pose for pose in finalists if probability("presence", pose.cues) > LIKELY]
             unlikely = [pose for pose in finalists if pose not in likely]
-            placed = on_shared_plane(likely, catalogue, settings.support) + unlikely
+        if self.refiner:
+            with stage("refine"):
+                hidden = [in_front for in_front, _ in occlusions(self.photo, likely, catalogue)]
+                likely = self.refiner.polished(self.photo, likely, hidden, catalogue)
+        with stage("confidence"):
+            placed = on_shared_plane(likely, catalogue, settings.support) if settings.support else likely
 
         # A tie between two poses of a part that is plainly there lowers the confidence, but does not hide the part.
-        return best_first(
-            replace(pose, confidence=probability("confidence", pose.cues))
-            for pose in placed
-            if self.counts[pose.object] or probability("presence", pose.cues) >= settings.threshold
-        )
+        reported = []
+        for pose in placed + unlikely:
+            presence = probability("presence", pose.cues)
+            if self.counts[pose.object] or presence >= settings.threshold:
+                confidence = min(probability("confidence", pose.cues), presence)  # only what is there can be right
+                reported.append(replace(pose, confidence=confidence, presence=presence))
+        return best_first(reported)
+
+    def _new_leaders(self) -> list[Pose]:
+        return [pose for number, pose in self.hypotheses.leaders.items() if number not in self.followed_up]
 
     def _settled(self) -> list[Pose]:
-        return [pose for pose in self.leaders if pose.confidence >= self.settings.clear]
+        return [pose for pose in self.hypotheses.leaders.values() if pose.confidence >= self.settings.clear]
 
     def _missing(self, found: Counter[ObjectId], before: Counter[ObjectId], wave: int) -> Missing:
         """Past the last wave, only objects of unknown count go on, and only while instances keep turning up."""

@@ -13,10 +13,11 @@ class SearchSettings:
     segmenter: Sam2Segmenter = field(default_factory=Sam2Segmenter)
     waves: int = 3  # the first covers every instance, and the others only those in doubt
     masks: int = 3  # new ones per instance and wave; later waves take more when there are few objects
-    hypotheses: int = 8  # refined per instance in the first wave, and twice as many in the others
+    hypotheses: int = 6  # refined per instance in the first wave, and twice as many in the others
     clear: float = 0.75  # a hypothesis this likely ends the search for its instance
     turn_crops: bool = True  # in later waves, match the likeliest masks again with their crops turned
     remask: bool = True  # prompt the segmenter again from each leading pose
+    variants: bool = True  # try each leading pose turned over and tilted, and copy each settled one to other masks
     compete: bool = True  # pixels that one object explains are closed to the others
     merge: bool = True  # equivalent poses count as one, pool their matches and are averaged
     support: float = 0.9  # how far objects on one table may slide to meet its plane, from 0 (off) to 1

@@ -10,7 +10,7 @@ import numpy as np
 from ..compiled import compiled
 from ..geometry.vectors import row
 from ..objects.contours import Contours
-from .observation import UNITS, Observation
+from .observation import UNKNOWN_OCCLUSION, Observation
 from .outline import DEPTH, NORMAL_X, NORMAL_Y, THICKNESS, X, Y, outline_seen
 from .pixels import sample, set_jacobian
 from .profiles import INSIDE, colour_shares, profiles_along
@@ -48,14 +48,14 @@ ROUNDS = (
     Round(0.5, 1.2, 1.2, (2.0, 2.0, 6.0), fine=True),
 )
 # Only a wrong pose explains an object that goes on beyond the outline, but an edge well inside may be an occluder's.
-# So that pulls only from as far as edges scatter. By the last round both sides pull alike, and neither biases the size.
+# So until the other poses say what is hidden, that pulls only from as far as edges scatter.
 REACH_INSIDE = 1.2
 EXACT_MASK_WEIGHTS = (10.0, 0.0, 0.0)
 CLEAR_EDGE = 0.7  # share of the greatest possible evidence at which an edge is as likely as none
 THIN = 8.0  # units; the samples on a thinner part are closer in proportion
 FINEST = 0.6  # pixels that a unit shrinks to there, at least
-BULKY = 40.0  # units; a thinner part gets a smaller inset in proportion
-WINDOW = UNITS / 0.75  # around the object, for its colours and its surroundings'
+BULKY = 0.5  # sizes; a thinner part gets a smaller inset in proportion
+WINDOW = 1.33  # sizes around the object, for its colours and its surroundings'
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,25 +69,27 @@ class ContourTerm:
 
     def rows(self, R: np.ndarray, centre: np.ndarray, round: int) -> np.ndarray:
         seen, (spacing, spread, reach, weights, fine) = self.observation, ROUNDS[round]
-        weights, inset = (EXACT_MASK_WEIGHTS, 0.0) if self.exact_mask else (weights, self.inset * UNITS)
+        weights, inset = (EXACT_MASK_WEIGHTS, 0.0) if self.exact_mask else (weights, self.inset)
         camera, eye = seen.camera(R, centre)
         evidence = (*seen.pyramid.level(seen.unit * min(spacing, 1.0)), seen.mask, self.colours, seen.hidden)
         outline = outline_seen(camera, eye, *self.contours)
-        return _rows(camera, outline, *evidence, seen.unit, spacing, spread, reach, weights, fine, inset)
+        insets = inset * np.minimum(outline[:, THICKNESS] / BULKY, seen.size)
+        reaches = (REACH_INSIDE if seen.hidden is UNKNOWN_OCCLUSION else reach), reach
+        return _rows(camera, outline, *evidence, seen.unit, spacing, spread, reaches, weights, fine, insets)
 
     def profiles(self, outline: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
         seen = self.observation
-        gaps = spacing * seen.unit * _fineness(outline, seen.unit)
+        gaps = spacing * seen.unit * fineness_of(outline, seen.unit)
         return profiles_along(outline, gaps, 0 * gaps, *seen.pyramid.level(seen.unit), seen.mask, self.colours)
 
     @cached_property
     def colours(self) -> np.ndarray:
         seen = self.observation
-        return colour_shares(*seen.pyramid.level(seen.unit), seen.mask, seen.middle, WINDOW * seen.unit)
+        return colour_shares(*seen.pyramid.level(seen.unit), seen.mask, seen.middle, WINDOW * seen.size)
 
 
 @compiled(fastmath=True, error_model="numpy")
-def _fineness(outline: np.ndarray, unit: float) -> np.ndarray:
+def fineness_of(outline: np.ndarray, unit: float) -> np.ndarray:
     """(n,) up to 1: how much the unit shrinks at each point."""
     fineness = np.empty(len(outline))
     for i in range(len(outline)):
@@ -107,13 +109,12 @@ def _rows(
     unit: float,
     spacing: float,
     spread: float,
-    reach: float,
+    reaches: tuple[float, float],
     weights: tuple[float, float, float],
     fine: bool,
-    inset: float,
+    insets: np.ndarray,
 ) -> np.ndarray:
-    fineness = _fineness(outline, unit) if fine else np.ones(len(outline))
-    insets = inset * np.minimum(outline[:, THICKNESS] / BULKY, unit)
+    fineness = fineness_of(outline, unit) if fine else np.ones(len(outline))
     # Samples that step over a thin part would place its edges outside it.
     gaps = np.minimum(spacing * unit * fineness, np.maximum(outline[:, THICKNESS] / 3, FINEST))
     profiles, in_photo = profiles_along(outline, gaps, insets, lab, scale, mask, colours)
@@ -124,7 +125,7 @@ def _rows(
         set_jacobian(one, camera, row(outline, i), (x, y, outline[i, DEPTH]), nx, ny)
         one[SPACING], one[SPREAD] = gaps[i] / unit, spread * fineness[i]
         one[RESIDUAL] = -(CANDIDATES // 2) * one[SPACING]
-        one[REACH_BELOW], one[REACH_ABOVE] = REACH_INSIDE * fineness[i], reach * fineness[i]
+        one[REACH_BELOW], one[REACH_ABOVE] = reaches[0] * fineness[i], reaches[1] * fineness[i]
         one[WEIGHT], one[VISIBILITY] = 1, in_photo[i] * (1 - sample(hidden, x, y, 0) / 255)
         for k in range(CANDIDATES):
             evidence = 0.0

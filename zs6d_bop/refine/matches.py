@@ -29,6 +29,10 @@ class MatchesTerm:
         seen = self.observation
         return _rows(seen.camera(R, centre)[0], self._pairs, seen.hidden, seen.unit, self.weight)
 
+    def agreement(self, R: np.ndarray, centre: np.ndarray) -> float:
+        """0..1: how near the matches land, on average."""
+        return float(np.sqrt(self.rows(R, centre, 0)[:, WEIGHT] / self.weight).mean())
+
     @cached_property
     def _pairs(self) -> np.ndarray:
         """(n, 5): the point as the solver measures it, and the pixel."""

@@ -13,8 +13,9 @@ from ..records import Photo
 from .pixels import NEAREST, camera_at
 
 UNITS = 84  # across the object; the terms measure in these, so that their settings hold at any size
+FINEST_UNIT = 0.8  # pixels; more units than the usual go no finer
 SMALLEST_LEVEL = 16  # pixels
-NOTHING_HIDDEN = np.zeros((2, 2, 1), np.uint8)
+UNKNOWN_OCCLUSION = np.zeros((2, 2, 1), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,7 @@ class Observation:
     mask: np.ndarray  # (H, W, 1) uint8, 1 on the object
     hidden: np.ndarray  # (H, W, 1) uint8, up to 255 where something is in front of the object
     middle: tuple[float, float]  # of the part of the object's box that is in the photo
+    size: float  # pixels along that part's longer side
     unit: float  # pixels
 
     @classmethod
@@ -58,6 +60,7 @@ class Observation:
         t: np.ndarray,
         mask: np.ndarray,
         hidden: np.ndarray | None = None,
+        units: int = UNITS,
     ) -> Observation:
         """For the mesh at about R, t in the world."""
         photo = pyramid.photo
@@ -66,11 +69,12 @@ class Observation:
         corners = project(points, photo.K).T
         size = photo.rgb.shape[1::-1]
         low, high = np.maximum(corners.min(1), 0), np.minimum(corners.max(1), size)
-        unit = max(float((high - low).max()), 8.0) / UNITS
+        length = max(float((high - low).max()), 8.0)
+        unit = min(max(length / units, FINEST_UNIT), length / UNITS)
         middle = float(low[0] + high[0]) / 2, float(low[1] + high[1]) / 2
         mask = np.ascontiguousarray(mask).view(np.uint8)[..., None]
-        hidden = NOTHING_HIDDEN if hidden is None else np.ascontiguousarray(hidden)[..., None]
-        return cls(pyramid, mesh, mask, hidden, middle, unit)
+        hidden = UNKNOWN_OCCLUSION if hidden is None else np.ascontiguousarray(hidden)[..., None]
+        return cls(pyramid, mesh, mask, hidden, middle, length, unit)
 
     def camera(self, R: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, Vector]:
         photo = self.pyramid.photo

@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..errors import InputError
 from ..objects.model import Models, ObjectModel
 from ..records import Photo, Pose
 from ..threads import thread_map
 from .contour import ROUNDS, ContourTerm
 from .matches import MatchesTerm
-from .observation import Observation, Pyramid, pyramid_of
+from .observation import UNITS, Observation, pyramid_of
 from .shading import ShadingTerm
 from .solver import Term, solve
+
+FINE_UNITS, FINE_ROUNDS = 2 * UNITS, range(3, len(ROUNDS))
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,7 @@ class Refiner:
 
     shading: float = 0.1  # weight of texture, creases and depth edges against the contour's 1; 0 turns them off
     matches: float = 0.1  # weight of the patch matches; 0 turns them off
-    # how far inside the mesh's outline a photo's edge is expected, as a share of the object's size; less on thin parts
-    inset: float = 0.005
+    inset: float = 0.005  # how much fatter a scanned mesh is than its object, as a share of its size; CAD gets none
 
     def __post_init__(self) -> None:
         for key in ("shading", "matches"):
@@ -32,20 +35,40 @@ class Refiner:
 
     def __call__(self, photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pose]:
         """Every pose needs a mask."""
-        pyramid = pyramid_of(photo)
-        sampled = {pose.object: models[pose.object].sampled() for pose in poses}
-        return thread_map(lambda pose: self._refined(pyramid, pose, sampled[pose.object]), poses)
+        return self._solved(photo, poses, [None] * len(poses), models, UNITS, range(len(ROUNDS)))
+
+    def polished(self, photo: Photo, poses: Sequence[Pose], hidden: Sequence[np.ndarray], models: Models) -> list[Pose]:
+        """For refined poses, each with a mask of what is in front of it: the last rounds again, in finer units."""
+        maps = [mask * np.uint8(255) for mask in hidden]
+        # The matches are only as exact as a patch is wide.
+        return replace(self, matches=0)._solved(photo, poses, maps, models, FINE_UNITS, FINE_ROUNDS)
 
     def terms(self, observation: Observation, pose: Pose, model: ObjectModel) -> list[Term]:
         """Those of one frame."""
-        terms: list[Term] = [ContourTerm(observation, model.contours, pose.exact_mask, float(self.inset))]
+        inset = float(self.inset) if model.scanned else 0.0
+        terms: list[Term] = [ContourTerm(observation, model.contours, pose.exact_mask, inset)]
         if self.shading:
             terms.append(ShadingTerm(observation, model.surfaces, float(self.shading)))
         if self.matches and pose.matches is not None:
             terms.append(MatchesTerm(observation, pose.matches, float(self.matches)))
         return terms
 
-    def _refined(self, pyramid: Pyramid, pose: Pose, model: ObjectModel) -> Pose:
-        observation = Observation.of(pyramid, model.low_poly, pose.R, pose.t, pose.region)
-        solution = solve(model.low_poly, pose.R, pose.t, self.terms(observation, pose, model), range(len(ROUNDS)))
-        return replace(pose, R=solution.R, t=solution.t)
+    def _solved(
+        self,
+        photo: Photo,
+        poses: Sequence[Pose],
+        hidden: Sequence[np.ndarray | None],
+        models: Models,
+        units: int,
+        rounds: range,
+    ) -> list[Pose]:
+        pyramid = pyramid_of(photo)
+        sampled = {pose.object: models[pose.object].sampled() for pose in poses}
+
+        def solved(pose: Pose, in_front: np.ndarray | None) -> Pose:
+            model = sampled[pose.object]
+            observation = Observation.of(pyramid, model.low_poly, pose.R, pose.t, pose.region, in_front, units)
+            solution = solve(model.low_poly, pose.R, pose.t, self.terms(observation, pose, model), rounds)
+            return replace(pose, R=solution.R, t=solution.t)
+
+        return thread_map(lambda case: solved(*case), zip(poses, hidden))

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..geometry.regions import overlap
 from ..objects.model import ObjectModel
-from ..records import RIGHT_WITHIN, Matches, Pose, best_first
+from ..records import RIGHT_WITHIN, Matches, Pose
 
 PROBES = 24
 LENT_MATCHES = 24
@@ -64,14 +63,11 @@ def odds(pose: Pose) -> float:
     return (pose.confidence + 1e-6) / (1 - pose.confidence + 1e-6)
 
 
-def consensus(pose: Pose, hypotheses: Sequence[Pose], model: ObjectModel) -> Pose:
-    """One of the hypotheses, averaged with those that came to nearly the same pose from other masks or views.
+def consensus(pose: Pose, same: Sequence[Pose], model: ObjectModel) -> Pose:
+    """The pose, averaged with those that came to nearly the same from other masks or views.
 
-    Their odds add to its own, though not in full, since they saw the same pixels.
+    `same` are its object's hypotheses on its pixels, itself among them. Their odds add to its own, though not in full.
     """
-    if pose.confidence < UNLIKELY:
-        return pose
-    same = [other for other in hypotheses if other.object == pose.object]
     apart, symmetries = distances(pose, same, model)
     near = np.flatnonzero(apart < AGREEING).tolist() or [same.index(pose)]
     weights, centre = np.array([odds(same[i]) for i in near]), model.low_poly.centre
@@ -81,10 +77,7 @@ def consensus(pose: Pose, hypotheses: Sequence[Pose], model: ObjectModel) -> Pos
     return replace(pose, R=R, t=t, confidence=float(pooled / (1 + pooled)))
 
 
-def rivalry(pose: Pose, hypotheses: Sequence[Pose], model: ObjectModel) -> float:
-    """0..1: the odds of the best other pose of the same object on the same pixels, as a share of this one's."""
-    same = best_first(other for other in hypotheses if other.object == pose.object)
-    for other, apart in zip(same, distances(pose, same, model)[0]):
-        if apart > DISTINCT and min(overlap(pose.region, other.region)) > 0.5:
-            return min(odds(other) / odds(pose), 1)
-    return 0.0
+def rivalry(pose: Pose, same: Sequence[Pose], model: ObjectModel) -> float:
+    """0..1: the odds of the best different pose among its object's hypotheses on its pixels, as a share of its own."""
+    rivals = [other for other, apart in zip(same, distances(pose, same, model)[0]) if apart > DISTINCT]
+    return min(max(map(odds, rivals), default=0.0) / odds(pose), 1.0)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +26,19 @@ def weights() -> dict[str, dict[str, float]]:
 def probability(model: str, cues: Mapping[str, float]) -> float:
     terms = weights()[model]
     return float(expit(sum(weight * cues[name] for name, weight in terms.items() if name != "bias") + terms["bias"]))
+
+
+def ranked(pose: Pose, hidden: float) -> Pose:
+    """With its score under `ranking`, now that other poses are known to hide this share of it."""
+    off_mask = max(1 - pose.cues["visible"], 1e-3)
+    unexplained = max(off_mask - float(hidden), 0.0)
+    cues = {
+        **pose.cues,
+        "hidden": off_mask - unexplained,
+        "unexplained": unexplained,
+        "stray": pose.cues["bare"] * unexplained / off_mask,
+    }
+    return replace(pose, confidence=probability("ranking", cues), cues=cues)
 
 
 def finalist_cues(pose: Pose, rivalry: float) -> dict[str, float]:

@@ -1,0 +1,76 @@
+"""The three logistic models, from tables of cues and errors."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from zs6d_bop.records import RIGHT_WITHIN
+
+type Signs = Mapping[str, int]  # whether more of a cue speaks for a pose (1), against it (-1), or neither (0)
+type Model = dict[str, float]
+
+RANKING: Signs = {
+    **dict.fromkeys(("similarity", "inliers", "votes", "matched", "shading", "slopes"), 1),
+    **dict.fromkeys(("outline", "edges", "tight", "border", "hidden"), 1),
+    **dict.fromkeys(("spill", "stray", "through", "unexplained", "cut"), -1),
+    **dict.fromkeys(("lightness_gap", "hue_gap", "pattern_gap"), -1),
+    **dict.fromkeys(("colourless", "derived", "copied"), 0),
+}
+PRESENCE: Signs = {"ranking": 1, "features": 1, "misplaced": -1, "sliver": -1, "resting": 1, "colourless": 0}
+CONFIDENCE: Signs = {**PRESENCE, "rivalry": -1, "range": -1}
+RIDGE = 3.0  # on weights of standardised cues
+CHOICE_WEIGHT = 30.0  # of the AR that picking by the odds would score, against the log-loss
+
+
+def fit(rows: pd.DataFrame, signs: Signs, right: pd.Series, groups: np.ndarray | None = None) -> Model:
+    """Ridge logistic regression. With `groups`, it also rewards the odds for picking each group's row of best `ar`."""
+    cues, target = rows[list(signs)].to_numpy(float), right.to_numpy(float)
+    mean, spread = cues.mean(0), cues.std(0) + 1e-9
+    X = np.column_stack([(cues - mean) / spread, np.ones(len(cues))])
+
+    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
+        z = X @ w
+        value, slope = (np.logaddexp(0, z) - target * z).sum(), expit(z) - target
+        if groups is not None:
+            odds, ar = np.exp(z - z.max()), rows.ar.to_numpy()
+            share = odds / np.bincount(groups, odds)[groups]
+            expected = np.bincount(groups, share * ar)
+            value -= CHOICE_WEIGHT * expected.sum()
+            slope -= CHOICE_WEIGHT * share * (ar - expected[groups])
+        return value + RIDGE / 2 * w[:-1] @ w[:-1], X.T @ slope + RIDGE * np.append(w[:-1], 0)
+
+    bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign in [*signs.values(), 0]]
+    w = minimize(loss, np.zeros(X.shape[1]), jac=True, method="L-BFGS-B", bounds=bounds).x
+    per_unit = w[:-1] / spread
+    return {"bias": w[-1] - per_unit @ mean, **dict(zip(signs, per_unit))}
+
+
+def log_odds(model: Model, rows: pd.DataFrame) -> pd.Series:
+    weights = pd.Series(model).drop("bias")
+    return rows[weights.index] @ weights + model["bias"]
+
+
+def ranking_model(hypotheses: pd.DataFrame) -> Model:
+    right = hypotheses.mssd < RIGHT_WITHIN
+    groups = hypotheses.groupby(["trial", "scene_id", "im_id", "obj_id"]).ngroup().to_numpy()
+    order = fit(hypotheses, RANKING, (right + ((hypotheses.ar - 0.15) / 0.5).clip(0, 1)) / 2, groups)
+    # The reward for choosing well makes the odds too sharp, so they are scaled back to probabilities.
+    scale = fit(log_odds(order, hypotheses).to_frame("order"), {"order": 1}, right)
+    ranking = {name: weight * scale["order"] for name, weight in order.items()}
+    ranking["bias"] += scale["bias"]
+    return ranking
+
+
+def fitted(hypotheses: pd.DataFrame, chosen: pd.DataFrame, ranked_by: Model) -> dict[str, Model]:
+    """`chosen` has the columns `right`, a probability, and `there`. Its `ranking` came from `ranked_by`."""
+    ranking = ranking_model(hypotheses)
+    chosen = chosen.assign(ranking=chosen.ranking + log_odds(ranking, chosen) - log_odds(ranked_by, chosen))
+    models = {
+        "ranking": ranking,
+        "presence": fit(chosen, PRESENCE, chosen.there),
+        "confidence": fit(chosen, CONFIDENCE, chosen.right),
+    }
+    return {name: {cue: round(float(weight), 3) for cue, weight in model.items()} for name, model in models.items()}

@@ -1,0 +1,118 @@
+"""Hypotheses from a pose: the turns that look most like it, and copies of it beside it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..geometry.camera import project
+from ..geometry.directions import unit
+from ..geometry.mesh import Mesh
+from ..objects.model import Models
+from ..records import Detection, Photo, Pose
+from ..render.zbuffer import depth_patch
+from ..threads import thread_map
+
+SIDE = 48  # cells along a silhouette's length
+SAME_OUTLINE = 0.6  # IoU
+ROUND = 0.85  # the narrower side of a cross-section to the wider, from which any axis across it is as good
+SLENDER = 0.45  # an object's width to its length, below which its outline says little about its tilt
+TILT = np.radians(20)
+FANNED = np.radians([0, -15, 15, -30, 30])  # between the parts of a stack
+
+
+def look_alikes(photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pose]:
+    """Each pose's outline again, with the object turned over, end for end, or tilted along the line of sight."""
+    meshes = {pose: models[pose.object].low_poly for pose in poses}
+    return list(chain.from_iterable(thread_map(lambda pose: _look_alikes(photo, pose, meshes[pose]), poses)))
+
+
+def copied_to(
+    photo: Photo, poses: Sequence[Pose], masks: Sequence[Detection], explained: np.ndarray, models: Models
+) -> list[Pose]:
+    """Parts in a row or a stack lie alike. So each mask gets a copy of its object's first pose.
+
+    The copy covers as much of the mask as it can, and little else but the (H, W) pixels that are `explained`.
+    """
+    first = {pose.object: (pose, models[pose.object].low_poly) for pose in reversed(poses)}
+    masks = [found for found in masks if found.object in first]
+    return list(filter(None, thread_map(lambda found: _copy(photo, *first[found.object], found, explained), masks)))
+
+
+def _look_alikes(photo: Photo, pose: Pose, mesh: Mesh) -> list[Pose]:
+    axes, sides, middle = mesh.box
+    axes, middle = axes @ pose.R.T, pose.R @ middle + pose.t
+    sight = unit(middle)
+    for narrow, wide, main in ((0, 1, 2), (1, 2, 0)):
+        if sides[narrow] > ROUND * sides[wide] and abs(axes[main] @ sight) < 0.99:
+            axes[narrow] = unit(np.cross(axes[main], sight))
+            axes[wide] = np.cross(axes[narrow], axes[main])
+            break
+    turns = list(Rotation.from_rotvec(np.pi * axes).as_matrix())
+    # From afar, an object and its mirror image in depth have one outline. So have a flat object's two tilts.
+    turns.append((np.eye(3) - 2 * np.outer(sight, sight)) @ (np.eye(3) - 2 * np.outer(axes[0], axes[0])))
+    variants = [_turned(pose, turn, middle, middle) for turn in turns]
+
+    if sides[1] < SLENDER * sides[2] and abs(axes[2] @ sight) < 0.9:
+        for turn in Rotation.from_rotvec(np.outer([-TILT, TILT], unit(np.cross(axes[2], sight)))).as_matrix():
+            length, before = (np.linalg.norm(np.cross(axis, sight)) for axis in (turn @ axes[2], axes[2]))
+            variants.append(_turned(pose, turn, middle, middle * length / before))
+
+    K, _ = _coarse_camera(photo, pose, mesh)
+    grid = 4 * SIDE, 4 * SIDE
+    K[:2, 2] += 2 * SIDE - project(middle, K)
+    own, kept = _silhouette(pose, mesh, K, grid), []
+    for variant in variants:
+        other = _silhouette(variant, mesh, K, grid)
+        if np.count_nonzero(own & other) > SAME_OUTLINE * np.count_nonzero(own | other):
+            kept.append(variant)
+    return kept
+
+
+def _copy(photo: Photo, pose: Pose, mesh: Mesh, found: Detection, explained: np.ndarray) -> Pose | None:
+    K, stride = _coarse_camera(photo, pose, mesh)
+    gains = np.where(found.mask[::stride, ::stride], 1, explained[::stride, ::stride] - 1).astype(np.float32)
+    x, y, width, height = cv2.boundingRect((gains > 0).view(np.uint8))
+    if not width:
+        return None
+    reach = SIDE
+    gains = np.pad(gains, reach)[y : y + height + 2 * reach, x : x + width + 2 * reach]
+
+    axes, _, middle = mesh.box
+    middle = pose.R @ middle + pose.t
+    centred = K.copy()
+    centred[:2, 2] += reach - project(middle, K)
+    best, copy = 0.0, None
+    for turn in Rotation.from_rotvec(np.outer(FANNED, pose.R @ axes[0])).as_matrix():
+        stamp = _silhouette(_turned(pose, turn, middle, middle), mesh, centred, (2 * reach + 1, 2 * reach + 1))
+        _, gain, _, (column, row) = cv2.minMaxLoc(cv2.matchTemplate(gains, stamp.astype(np.float32), cv2.TM_CCORR))
+        if gain > best:
+            place = np.linalg.solve(K, [x + column, y + row, 1]) * middle[2]
+            best, copy = gain, _turned(pose, turn, middle, place)
+    if copy is None:
+        return None
+    cues = {**copy.cues, "detection": found.score, "copied": 1.0}
+    return replace(copy, mask=found.mask, exact_mask=found.exact, cues=cues)
+
+
+def _turned(pose: Pose, turn: np.ndarray, about: np.ndarray, to: np.ndarray) -> Pose:
+    """The matches were another pose's, so it has none."""
+    cues = {**pose.cues, "derived": 1.0}
+    return replace(pose, R=turn @ pose.R, t=turn @ (pose.t - about) + to, matches=None, cues=cues)
+
+
+def _coarse_camera(photo: Photo, pose: Pose, mesh: Mesh) -> tuple[np.ndarray, int]:
+    """K of every so many pixels, in which the object is about SIDE long."""
+    distance = max(np.linalg.norm(pose.R @ mesh.centre + pose.t).item(), mesh.diameter)
+    stride = max(round(photo.K[0, 0] * mesh.diameter / distance / SIDE), 1)
+    return photo.K / [[stride], [stride], [1]], stride
+
+
+def _silhouette(pose: Pose, mesh: Mesh, K: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+    depth, top, left = depth_patch(mesh.vertices, mesh.faces, pose.R, pose.t, K, *grid)
+    silhouette = np.zeros(grid, bool)
+    silhouette[top : top + depth.shape[0], left : left + depth.shape[1]] = np.isfinite(depth)
+    return silhouette

@@ -1,0 +1,64 @@
+"""A search's refined hypotheses, and the scene that they make so far."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..clock import stage
+from ..objects.model import Models
+from ..records import Counts, Photo, Pose
+from ..refine.refiner import Refiner
+from ..scene.choice import choose
+from ..scene.equivalence import UNLIKELY, consensus, rivalry
+from ..scene.layout import Layout
+from ..verify.confidence import finalist_cues, ranked
+from ..verify.cues import picture_cues
+
+
+class Hypotheses:
+    """Each keeps its number. Its confidence is its score under `ranking`, which changes as the others explain more."""
+
+    def __init__(self, photo: Photo, counts: Counts, models: Models, refiner: Refiner | None, compete: bool) -> None:
+        self._photo, self._counts, self._models, self._refiner, self._compete = photo, counts, models, refiner, compete
+        self._layout = Layout(photo, models)
+        self._poses: list[Pose] = []
+        self.leaders: dict[int, Pose] = {}  # by number, best first: the likeliest that can be true together
+
+    def __iter__(self) -> Iterator[Pose]:
+        return iter(self._poses)
+
+    def add(self, poses: Sequence[Pose]) -> range:
+        """Refines and ranks them, and returns their numbers."""
+        numbers = range(len(self._poses), len(self._poses) + len(poses))
+        if not poses:
+            return numbers
+        if self._refiner:
+            with stage("refine"):
+                poses = self._refiner(self._photo, poses, self._models)
+        with stage("verify"):
+            for pose, measured in zip(poses, picture_cues(self._photo, poses, self._models)):
+                self._poses.append(replace(pose, cues={**pose.cues, **measured}))
+            self._layout.add(poses)
+            for _ in range(1 if self.leaders else 2):  # the first leaders may explain what hides the others
+                certainties = np.zeros(len(self._poses))
+                certainties[list(self.leaders)] = [pose.confidence for pose in self.leaders.values()]
+                self._poses = list(map(ranked, self._poses, self._layout.hidden(certainties)))
+                self.leaders = self._chosen(self._poses)
+        return numbers
+
+    def finalists(self, merge: bool) -> list[Pose]:
+        """The likeliest scene, with the cues that a pose takes from its rivals. With `merge`, those that agree join."""
+        poses = list(self._poses)
+        for number, pose in enumerate(self._poses):
+            if merge and pose.confidence >= UNLIKELY:
+                same = [self._poses[other] for other in self._layout.rivals(number)]
+                poses[number] = consensus(pose, same, self._models[pose.object])
+        finalists = []
+        for number, pose in self._chosen(poses).items():
+            tie = rivalry(pose, [poses[other] for other in self._layout.rivals(number)], self._models[pose.object])
+            finalists.append(replace(pose, cues=finalist_cues(pose, tie)))
+        return finalists
+
+    def _chosen(self, poses: Sequence[Pose]) -> dict[int, Pose]:
+        return {number: poses[number] for number in choose(poses, self._layout, self._counts, self._compete)}
