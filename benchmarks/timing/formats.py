@@ -82,7 +82,7 @@ def _gap(mesh: Mesh, poses: list[Pose], references: list[Pose]) -> tuple[float, 
         return np.inf, np.inf
     pose, reference = poses[0], references[0]
     distance = np.linalg.norm((pose.R - reference.R) @ mesh.centre + pose.t - reference.t)
-    return np.degrees(Rotation.from_matrix(pose.R @ reference.R.T).magnitude()), float(distance) / mesh.diameter
+    return float(np.degrees(Rotation.from_matrix(pose.R @ reference.R.T).magnitude())), float(distance) / mesh.diameter
 
 
 if __name__ == "__main__":

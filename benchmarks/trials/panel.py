@@ -15,7 +15,7 @@ from bop_eval.studies.tables import Printed
 
 from zs6d_bop import Estimator
 from zs6d_bop.method import Method
-from zs6d_bop.records import RIGHT_WITHIN, Pose
+from zs6d_bop.records import RIGHT_WITHIN, ObjectId, Pose
 
 from ..datasets import simulated_folder
 from ..simulated.recipe import IMAGES, simulations
@@ -64,7 +64,7 @@ def parts(folder: Path, method: Method) -> list[Row]:
 
 
 def neighbours(folder: Path, method: Method) -> list[Row]:
-    meshes = {"screwdriver": folder / "screwdriver.ply", "plate": folder / "plate.stl"}
+    meshes: dict[ObjectId, Path] = {"screwdriver": folder / "screwdriver.ply", "plate": folder / "plate.stl"}
     estimator, rows = Estimator.from_meshes(meshes, "mm", method=method), []
     for photo, truths in json.loads((folder / "truth.json").read_bytes()).items():
         name = "plate" if photo.startswith("stack") else "screwdriver"

@@ -14,8 +14,8 @@ def worn(rgb: np.ndarray, random: np.random.Generator) -> np.ndarray:
     cells = round(height / zoom / WARP_CELL), round(width / zoom / WARP_CELL), 2
     field = random.normal(0, WARP * zoom, cells).astype(np.float32)
     pixels = np.indices((height, width), np.float32)[::-1] + cv2.resize(field, (width, height)).transpose(2, 0, 1)
-    picture = cv2.remap(rgb, pixels[0], pixels[1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE) / np.float32(255)
-    picture = cv2.GaussianBlur(picture, (0, 0), random.uniform(0.2, MOST_BLUR))
+    bent = cv2.remap(rgb, pixels[0], pixels[1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE) / np.float32(255)
+    picture = cv2.GaussianBlur(bent, (0, 0), random.uniform(0.2, MOST_BLUR))
 
     grey = picture.mean(2, keepdims=True)
     picture = (grey + random.uniform(0.6, 1.3) * (picture - grey)) * np.exp(random.normal(0, 0.04, 3))

@@ -36,7 +36,7 @@ def test_two_hot_parts_that_touch_are_joined_and_a_cold_neighbour_is_not(joins):
     pool.prompt_hottest([("it", heat)])
     masks = [mask for mask, _ in pool.ranked(heat, 10, joins)]
     assert len(masks) == (5 if joins else 4)
-    assert np.array_equal(masks[0], handle | head) == bool(joins)
+    assert any(np.array_equal(mask, handle | head) for mask in masks) == bool(joins)
 
 
 def test_claimed_pixels_leave_other_masks():

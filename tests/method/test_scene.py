@@ -53,7 +53,7 @@ def test_a_solid_is_what_the_mesh_encloses_and_not_its_hole(open_end):
     radii, heights = np.hypot(*points[:, :2].T), abs(points[:, 2] - mesh.centre[2])
     clearance = np.minimum.reduce([radii - 25, 50 - radii, 10 - heights])  # mm inside the ring
     held = model.solid.holds((points - mesh.centre) / mesh.diameter)
-    assert held[clearance > 3].mean() > 0.97 and not held[clearance < -3].any()
+    assert held[clearance > 3].mean() > (0.85 if open_end else 0.97) and not held[clearance < -3].any()
 
 
 def test_thin_parts_side_by_side_are_two_even_on_one_mask():

@@ -137,7 +137,7 @@ def test_a_pose_found_again_on_a_new_mask_gains_odds(on):
 
 
 def test_another_pose_on_the_same_pixels_is_a_rival():
-    alone, rivalled = (found(rotations, clear=1).poses[0] for rotations in ((NEAR,) * 4, (NEAR, FLIPPED) * 2))
+    alone, rivalled = (found(turns * 2, clear=1, variants=False).poses[0] for turns in ((NEAR, NEAR), (NEAR, FLIPPED)))
     assert alone.cues["rivalry"] == 0 < rivalled.cues["rivalry"]
 
 

@@ -11,7 +11,7 @@ from stage_tools import models_of, turned
 from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.geometry.resting import resting_faces
 from zs6d_bop.records import Pose
-from zs6d_bop.scene.support import on_shared_plane
+from zs6d_bop.scene.support import on_shared_plane, shared_plane, support_cues
 
 BOX = shapes.moved(shapes.box(100, 60, 40), (200, -50, 30))
 SPOTS = [(-150, -100), (150, -100), (-150, 100), (150, 100), (0, 0), (0, -140)]
@@ -48,7 +48,19 @@ def test_a_box_that_seems_too_near_returns_to_the_table_whichever_way_is_up(mode
     placed = on_shared_plane(given, models, pull=1.0)
     assert errors(given, truth).max() > 30
     assert errors(placed, truth).max() < 7
-    assert all(pose.cues["resting"] for pose in placed)
+
+
+def test_a_pose_is_told_whether_it_rests_on_the_others_plane_leans_on_it_floats_or_sinks(models):
+    *others, pose = on_table()
+    plane, leaning = shared_plane(others, models), turned(np.eye(3), (35, 0, 0))
+    tilted = replace(pose, R=leaning @ pose.R, t=pose.t + (pose.R - leaning @ pose.R) @ BOX.centre)
+    tilted = replace(
+        tilted,
+        t=tilted.t + plane.normal * (plane.level - ((BOX.vertices @ tilted.R.T + tilted.t) @ plane.normal).min()),
+    )
+    cases = [pose, tilted, slid(pose, -0.15), slid(pose, 0.15)]
+    cues = [list(support_cues(one, plane, models["box"]).values()) for one in cases]
+    np.testing.assert_allclose(cues, [[1, 1, 0], [1, 0, 0], [0, 0, 0], [0, 0, 1]], atol=0.05)
 
 
 def test_right_poses_stay_and_so_does_a_box_on_top_of_another(models):

@@ -9,6 +9,7 @@ from zs6d_bop.coarse.pnp import PoseLibSolver
 from zs6d_bop.geometry.camera import project
 from zs6d_bop.records import Matches, Pose
 from zs6d_bop.scene.equivalence import consensus, merged, rivalry
+from zs6d_bop.scene.support import support_cues
 from zs6d_bop.verify.confidence import ranked
 from zs6d_bop.verify.cues import picture_cues
 
@@ -73,6 +74,7 @@ def test_the_true_pose_outranks_turned_ones(mesh):
     start = {"similarity": 0.5, "inliers": 0.8, "votes": 0.0, "derived": 0.0, "copied": 0.0}
     poses = [Pose("it", turned(R, turn), T, 1, mask) for turn in turns]
     cues = picture_cues(photo, poses, models_of({"it": mesh}))
-    true, *wrong = (ranked(replace(pose, cues=start | own), 0).confidence for pose, own in zip(poses, cues))
+    alone = support_cues(poses[0], None, None)
+    true, *wrong = (ranked(replace(pose, cues=start | own), 0, alone).confidence for pose, own in zip(poses, cues))
     assert true > 0.5
     assert true > max(wrong)

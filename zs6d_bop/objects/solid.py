@@ -32,7 +32,7 @@ class Solid:
     @cached_property
     def points(self) -> np.ndarray:
         """(n, 3) spread evenly inside. A sheet has none."""
-        tries = np.random.default_rng(0).uniform(*self.box, (TRIES, 3))
+        tries = np.random.default_rng(0).uniform(self.box[0], self.box[1], (TRIES, 3))
         return tries[self.holds(tries)][:POINTS]
 
     @cached_property

@@ -12,15 +12,22 @@ from ..refine.refiner import Refiner
 from ..scene.choice import choose
 from ..scene.equivalence import UNLIKELY, consensus, rivalry
 from ..scene.layout import Layout
+from ..scene.support import shared_plane, support_cues
 from ..verify.confidence import finalist_cues, ranked
 from ..verify.cues import picture_cues
+from .settings import SearchSettings
+
+LIKELY = 0.2  # the least probability at which a pose has a say in the scene: in its plane, and in what is hidden
 
 
 class Hypotheses:
     """Each keeps its number. Its confidence is its score under `ranking`, which changes as the others explain more."""
 
-    def __init__(self, photo: Photo, counts: Counts, models: Models, refiner: Refiner | None, compete: bool) -> None:
-        self._photo, self._counts, self._models, self._refiner, self._compete = photo, counts, models, refiner, compete
+    def __init__(
+        self, photo: Photo, counts: Counts, models: Models, refiner: Refiner | None, settings: SearchSettings
+    ) -> None:
+        self._photo, self._counts, self._models = photo, counts, models
+        self._refiner, self._settings = refiner, settings
         self._layout = Layout(photo, models)
         self._poses: list[Pose] = []
         self.leaders: dict[int, Pose] = {}  # by number, best first: the likeliest that can be true together
@@ -41,17 +48,14 @@ class Hypotheses:
                 self._poses.append(replace(pose, cues={**pose.cues, **measured}))
             self._layout.add(poses)
             for _ in range(1 if self.leaders else 2):  # the first leaders may explain what hides the others
-                certainties = np.zeros(len(self._poses))
-                certainties[list(self.leaders)] = [pose.confidence for pose in self.leaders.values()]
-                self._poses = list(map(ranked, self._poses, self._layout.hidden(certainties)))
-                self.leaders = self._chosen(self._poses)
+                self._rank()
         return numbers
 
-    def finalists(self, merge: bool) -> list[Pose]:
-        """The likeliest scene, with the cues that a pose takes from its rivals. With `merge`, those that agree join."""
+    def finalists(self) -> list[Pose]:
+        """The likeliest scene, with the cues that a pose takes from its rivals. Those that agree are joined."""
         poses = list(self._poses)
         for number, pose in enumerate(self._poses):
-            if merge and pose.confidence >= UNLIKELY:
+            if self._settings.merge and pose.confidence >= UNLIKELY:
                 same = [self._poses[other] for other in self._layout.rivals(number)]
                 poses[number] = consensus(pose, same, self._models[pose.object])
         finalists = []
@@ -60,5 +64,15 @@ class Hypotheses:
             finalists.append(replace(pose, cues=finalist_cues(pose, tie)))
         return finalists
 
+    def _rank(self) -> None:
+        """Each in the light of the leaders so far."""
+        certainties = np.zeros(len(self._poses))
+        certainties[list(self.leaders)] = [pose.confidence for pose in self.leaders.values()]
+        likely = [pose for pose in self.leaders.values() if self._settings.support and pose.confidence > LIKELY]
+        plane = shared_plane(likely, self._models)
+        for number, (pose, hidden) in enumerate(zip(self._poses, self._layout.hidden(certainties))):
+            self._poses[number] = ranked(pose, hidden, support_cues(pose, plane, self._models[pose.object]))
+        self.leaders = self._chosen(self._poses)
+
     def _chosen(self, poses: Sequence[Pose]) -> dict[int, Pose]:
-        return {number: poses[number] for number in choose(poses, self._layout, self._counts, self._compete)}
+        return {number: poses[number] for number in choose(poses, self._layout, self._counts, self._settings.compete)}

@@ -19,14 +19,13 @@ from ..verify.confidence import probability
 from ..verify.features import feature_cues
 from .coarse import CoarsePoses
 from .frontier import Frontier, detection_of
-from .hypotheses import Hypotheses
+from .hypotheses import LIKELY, Hypotheses
 from .settings import SearchSettings
 
 FIRST_VIEWS = 4  # tried on a new mask; the rest wait until the mask looks promising
 TURNED_MASKS = 3  # per instance and wave
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
 MOST_WAVES = 10  # more, when the count is unknown and each wave still finds instances
-LIKELY = 0.2  # the least presence at which a pose hides others, and has a say in the shared plane
 
 type Missing = dict[ObjectId, int]  # how many instances of each object are still sought
 
@@ -43,7 +42,7 @@ class Search:
     settings: SearchSettings
 
     def __post_init__(self) -> None:
-        self.hypotheses = Hypotheses(self.photo, self.counts, self.catalogue, self.refiner, self.settings.compete)
+        self.hypotheses = Hypotheses(self.photo, self.counts, self.catalogue, self.refiner, self.settings)
         self.followed_up: set[int] = set()  # the hypotheses that need not be improved on again
 
     def __call__(self, detections: Sequence[Detection]) -> Findings:
@@ -100,22 +99,22 @@ class Search:
     def _follow_up(self) -> None:
         """Each new leader proposes the poses that look like it, then its own mask, and then cedes what is another's."""
         settings, hypotheses = self.settings, self.hypotheses
-        first = set(hypotheses.leaders)
+        done = set(hypotheses.leaders)
         if settings.variants:
             with stage("verify"):
                 variants = look_alikes(self.photo, self._new_leaders(), self.catalogue)
             hypotheses.add(variants)
-        led, added = first | set(hypotheses.leaders), []
+        done.update(hypotheses.leaders)
         if settings.remask:
             with stage("remask"):
                 inexact = [pose for pose in self._new_leaders() if not pose.exact_mask]
                 remasked = masks_from_poses(self.photo, inexact, self.catalogue, settings.segmenter)
-            added += hypotheses.add(remasked)
+            done.update(hypotheses.add(remasked))
         if settings.compete:
             with stage("verify"):
                 ceding = self._shared_out()
-            added += hypotheses.add(ceding)
-        self.followed_up.update(led, added)
+            done.update(hypotheses.add(ceding))
+        self.followed_up |= done
 
     def _shared_out(self) -> list[Pose]:
         """The leaders whose masks hold pixels of other leaders, now without those."""
@@ -129,7 +128,7 @@ class Search:
     def _conclude(self) -> list[Pose]:
         settings, catalogue = self.settings, self.catalogue
         with stage("confidence"):
-            chosen = self.hypotheses.finalists(settings.merge)
+            chosen = self.hypotheses.finalists()
             measured = feature_cues(self.photo, chosen, catalogue, catalogue.backbone)
             finalists = [replace(pose, cues={**pose.cues, **cues}) for pose, cues in zip(chosen, measured)]
             likely = [pose for pose in finalists if probability("presence", pose.cues) > LIKELY]

@@ -26,7 +26,8 @@ def choose(hypotheses: Sequence[Pose], layout: Layout, counts: Counts, compete: 
     conflicts = layout.conflicts() & rivals
 
     # Of those that put one object on the same pixels, only the best can win.
-    repeats, candidates = layout.alike() & same_object, []
+    repeats = layout.alike() & same_object
+    candidates: list[int] = []
     for number in sorted(range(len(hypotheses)), key=lambda number: -hypotheses[number].confidence):
         pose = hypotheses[number]
         if (counts[pose.object] or pose.confidence >= UNLIKELY) and not repeats[number, candidates].any():
@@ -55,4 +56,5 @@ def _best_set(worth: np.ndarray, conflicts: np.ndarray, instances: LinearConstra
     constraints = [instances, LinearConstraint(rows, ub=1)]
     # Scaled, so that the solver's tolerances do not decide between unlikely poses.
     found = milp(-1e4 * worth, integrality=1, bounds=Bounds(0, 1), constraints=constraints, options={"mip_rel_gap": 0})
+    assert found.x is not None  # choosing nothing is always allowed
     return found.x > 0.5

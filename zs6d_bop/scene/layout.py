@@ -35,8 +35,8 @@ class Layout:
         self._footprints: list[Footprint] = []
         self._collisions: dict[tuple[int, int], bool] = {}
         self._counts = np.zeros((4, 0, 0), np.float32)  # as `_products` gives them
-        self._shared = np.zeros((0, 0))  # how many the column's pose explains too
-        self._covered = np.zeros((0, 0))  # how many lie in its silhouette
+        self._shared: np.ndarray = np.zeros((0, 0))  # how many the column's pose explains too
+        self._covered: np.ndarray = np.zeros((0, 0))  # how many lie in its silhouette
         self._behind = np.zeros((0, 0), bool)  # whether it is surely in front of those
 
     def add(self, poses: Sequence[Pose]) -> None:

@@ -50,6 +50,6 @@ def _first_in_front(rgb: np.ndarray, depths: list[np.ndarray], masks: list[np.nd
     evidence = []
     for own, other in (silhouettes, silhouettes[::-1]):
         outline = cv2.morphologyEx(own.view(np.uint8), cv2.MORPH_GRADIENT, _SQUARE)
-        across = (outline & cv2.erode(other.view(np.uint8), _SQUARE, iterations=2)).view(bool)
+        across = np.logical_and(outline, cv2.erode(other.view(np.uint8), _SQUARE, iterations=2))
         evidence.append(steps[across].mean() if across.any() else 0.0)
     return bool((evidence[0], nearer) > (evidence[1], 0))

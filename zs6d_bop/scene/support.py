@@ -1,17 +1,19 @@
 """Distances from a shared support. Size tells an object's distance only roughly, but objects on one table meet it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..geometry.directions import unit
-from ..objects.model import Models
+from ..objects.model import Models, ObjectModel
 from ..records import Pose
 
 TILT_NOISE, MOST_TILT = np.radians(3), np.radians(15)  # between a resting face and the plane
 SLIDE_NOISE, MOST_SLIDE = 0.012, 0.08  # along the line of sight to the plane, as shares of the distance
 FOOT_NOISE = 0.015  # diameters, of the height at which an object meets the plane
+CONTACT_NOISES = 3.0  # so many of the two together, a pose may be off the plane and still seem to touch it
 LEAST_AGREEMENT = 2.5  # in objects that fit perfectly. Fewer agree by chance, as in a pile
 MOST_OBJECTS = 16  # the first so many propose planes
 
@@ -44,9 +46,36 @@ class Contact:
 
 
 def on_shared_plane(poses: Sequence[Pose], models: Models, pull: float) -> list[Pose]:
-    """If most of `poses` rest on one plane, those get the cue `resting` and slide to it, by `pull` at most."""
-    if len(poses) <= LEAST_AGREEMENT:
+    """If most of `poses` rest on one plane, those slide to it, by `pull` at most."""
+    if (plane := shared_plane(poses, models)) is None:
         return list(poses)
+    # Seen at a grazing angle, a plane says little about distance.
+    diameters = np.array([models[pose.object].low_poly.diameter for pose in poses])
+    blur = FOOT_NOISE * diameters / (SLIDE_NOISE * plane.centres @ plane.normal)
+    slides = pull * plane.slides / (1 + blur**2) * [not pose.exact_mask for pose in poses]
+    return [
+        replace(pose, t=pose.t + slide * centre) if rests else pose
+        for pose, centre, slide, rests in zip(poses, plane.centres, slides, plane.resting)
+    ]
+
+
+def support_cues(pose: Pose, plane: Contact | None, model: ObjectModel) -> dict[str, float]:
+    """0..1: whether the pose touches the plane, lies flat on it too, or goes through it."""
+    if plane is None:
+        return dict.fromkeys(("touching", "resting", "sunken"), 0.0)
+    mesh, up = model.low_poly, plane.normal @ pose.R  # in the mesh's frame
+    offset = plane.normal @ pose.t - plane.level
+    height = float((mesh.extremes @ up).min() + offset)
+    noise = math.hypot(FOOT_NOISE * mesh.diameter, SLIDE_NOISE * (mesh.centre @ up + offset + plane.level))
+    touching = math.exp(-((height / (CONTACT_NOISES * noise)) ** 2))
+    flat = math.exp(-2 * (1 - (model.resting_faces[:, :3] @ up).max()) / MOST_TILT**2)
+    return {"touching": touching, "resting": touching * flat, "sunken": (1 - touching) * (height < 0)}
+
+
+def shared_plane(poses: Sequence[Pose], models: Models) -> Contact | None:
+    """The one that most of `poses` rest on."""
+    if len(poses) <= LEAST_AGREEMENT:
+        return None
     meshes = [models[pose.object].low_poly for pose in poses]
     faces = [models[pose.object].resting_faces for pose in poses]
     ups = [own[:, :3] @ pose.R.T for own, pose in zip(faces, poses)]
@@ -62,15 +91,8 @@ def on_shared_plane(poses: Sequence[Pose], models: Models, pull: float) -> list[
 
     best = max(map(contact, np.vstack(ups[:MOST_OBJECTS])), key=lambda one: one.agreement)
     if best.agreement < LEAST_AGREEMENT or best.resting.mean() <= 0.5:
-        return list(poses)
-    fitted = _fitted(best)
-    # Seen at a grazing angle, a plane says little about distance.
-    blur = FOOT_NOISE * np.array([mesh.diameter for mesh in meshes]) / (SLIDE_NOISE * centres @ fitted.normal)
-    slides = pull * fitted.slides / (1 + blur**2) * [not pose.exact_mask for pose in poses]
-    return [
-        replace(pose, t=pose.t + slide * centre, cues={**pose.cues, "resting": 1.0}) if rests else pose
-        for pose, centre, slide, rests in zip(poses, centres, slides, best.resting & fitted.resting)
-    ]
+        return None
+    return _fitted(best)
 
 
 def _fitted(contact: Contact) -> Contact:

@@ -28,16 +28,12 @@ def probability(model: str, cues: Mapping[str, float]) -> float:
     return float(expit(sum(weight * cues[name] for name, weight in terms.items() if name != "bias") + terms["bias"]))
 
 
-def ranked(pose: Pose, hidden: float) -> Pose:
-    """With its score under `ranking`, now that other poses are known to hide this share of it."""
-    off_mask = max(1 - pose.cues["visible"], 1e-3)
-    unexplained = max(off_mask - float(hidden), 0.0)
-    cues = {
-        **pose.cues,
-        "hidden": off_mask - unexplained,
-        "unexplained": unexplained,
-        "stray": pose.cues["bare"] * unexplained / off_mask,
-    }
+def ranked(pose: Pose, hidden: float, support: Mapping[str, float]) -> Pose:
+    """With its score under `ranking`, given what the other poses say: the share that they hide, and their plane."""
+    off_mask = 1 - pose.cues["visible"]
+    hidden = min(float(hidden), off_mask)
+    cues = {**pose.cues, **support, "hidden": hidden, "unexplained": off_mask - hidden}
+    cues["stray"] = cues["bare"] * cues["unexplained"] / max(off_mask, 1e-3)
     return replace(pose, confidence=probability("ranking", cues), cues=cues)
 
 
@@ -45,4 +41,4 @@ def finalist_cues(pose: Pose, rivalry: float) -> dict[str, float]:
     """What `confidence` and `presence` take over from the ranking."""
     ranking = float(logit((pose.confidence + 1e-6) / (1 + 2e-6)))
     sliver = max(SLIVER - pose.cues["visible"], 0)
-    return {**pose.cues, "ranking": ranking, "rivalry": rivalry, "sliver": sliver, "resting": 0.0}
+    return {**pose.cues, "ranking": ranking, "rivalry": rivalry, "sliver": sliver}
