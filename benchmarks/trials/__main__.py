@@ -24,10 +24,11 @@ STEPS = {
 SEARCH = {
     "equivalent poses as one": "verifier.merge=false",
     "masks from poses": "verifier.remask=false",
+    "poses turned over, tilted and copied": "verifier.variants=false",
     "later waves on what is in doubt": "verifier.waves=1",
     "objects compete for pixels": "verifier.compete=false",
     "turned crops of doubtful masks": "verifier.turn_crops=false",
-    "distances from a shared plane": "verifier.support=0",
+    "a shared plane": "verifier.support=0",
 }
 
 
@@ -56,7 +57,8 @@ def _against_plain(trials: dict[str, Trial]) -> Rows:
 def robustness() -> Rows:
     return _against_plain(
         {
-            "photos turned by 90°": replace(TUNING, quarter_turns=1),
+            "photos upside down": replace(TUNING, quarter_turns=2),
+            "meshes without colour": replace(TUNING, colourless=True),
             "meshes in a random frame and origin": replace(TUNING, reframed=True),
         }
     )
@@ -69,11 +71,11 @@ def alone() -> Rows:
 
 def absent() -> Rows:
     """With no count, so that the threshold decides."""
+    together = Trial("ycbv", strangers="lmo", counted=False)
     strangers = {
-        "LM-O's objects in the YCB-V photos": Trial("ycbv", strangers="lmo", counted=False),
-        "YCB-V's objects in LM-O photos outside the tuning subset": Trial(
-            "lmo", (2, 35), strangers="ycbv", counted=False
-        ),
+        "LM-O's objects in the YCB-V photos": together,
+        "the same, one at a time": replace(together, alone=True),
+        "the same, one at a time and without colour": replace(together, alone=True, colourless=True),
     }
     present, *others = run_trials([replace(TUNING, counted=False), *strangers.values()])
     rows = []

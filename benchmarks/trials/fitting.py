@@ -13,9 +13,9 @@ type Signs = Mapping[str, int]  # whether more of a cue speaks for a pose (1), a
 type Model = dict[str, float]
 
 RANKING: Signs = {
-    **dict.fromkeys(("similarity", "inliers", "votes", "matched", "shading", "slopes"), 1),
+    **dict.fromkeys(("similarity", "inliers", "votes", "matched", "shading", "slopes", "hue"), 1),
     **dict.fromkeys(("outline", "edges", "tight", "border", "hidden", "touching", "resting"), 1),
-    **dict.fromkeys(("spill", "stray", "through", "unexplained", "cut", "sunken"), -1),
+    **dict.fromkeys(("spill", "stray", "through", "unexplained", "cut", "sunken", "aloof"), -1),
     **dict.fromkeys(("lightness_gap", "hue_gap", "pattern_gap"), -1),
     **dict.fromkeys(("colourless", "derived", "copied"), 0),
 }

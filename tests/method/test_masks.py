@@ -5,7 +5,8 @@ import pytest
 from stage_tools import K, model_of, rod, turned
 
 from zs6d_bop.detect.from_poses import masks_from_poses, silhouette, unclaimed
-from zs6d_bop.detect.pool import MaskPool, patch_cover
+from zs6d_bop.detect.pool import MaskPool
+from zs6d_bop.detect.ranking import MaskRanking, patch_cover
 from zs6d_bop.records import Detection, Photo, Pose
 
 PHOTO, GRID = Photo(np.zeros((480, 640, 3), np.uint8), K), (60, 80)
@@ -34,9 +35,23 @@ def test_two_hot_parts_that_touch_are_joined_and_a_cold_neighbour_is_not(joins):
     handle, head, neighbour, far = strip(96, 200), strip(200, 304), strip(304, 400), strip(496, 600)
     heat, pool = patch_cover(handle | head | far, GRID), MaskPool(PHOTO, Scripted(handle, head, neighbour, far), GRID)
     pool.prompt_hottest([("it", heat)])
-    masks = [mask for mask, _ in pool.ranked(heat, 10, joins)]
+    masks = [mask for mask, _ in pool.gathered()(heat, 10, joins)]
     assert len(masks) == (5 if joins else 4)
     assert any(np.array_equal(mask, handle | head) for mask in masks) == bool(joins)
+
+
+@pytest.mark.parametrize("votes", [(1, 4), (4, 1)])
+def test_of_two_equally_hot_masks_the_one_that_more_prompts_gave_is_first(votes):
+    masks = [strip(96, 200), strip(400, 504)]
+    covers = np.array([patch_cover(mask, GRID) for mask in masks])
+    [(first, _)] = MaskRanking(masks, covers, np.array(votes))(covers.sum(0), 1, 0)
+    assert first is masks[np.argmax(votes)]
+
+
+def test_a_photo_without_masks_has_no_detections():
+    pool = MaskPool(PHOTO, Scripted(), GRID)
+    pool.prompt_hottest([("it", np.ones(GRID))])
+    assert pool.gathered()(np.ones(GRID), 5, 2) == []
 
 
 def test_claimed_pixels_leave_other_masks():

@@ -106,6 +106,11 @@ def test_only_a_pose_in_front_explains_what_a_mask_lacks():
     assert hidden(499) == pytest.approx(0.5, abs=0.03) and hidden(600) == 0
 
 
+def test_a_pose_far_behind_its_neighbour_is_aloof_and_one_beside_it_is_not():
+    poses = [placed("slab", t) for t in ((0, 0, 500), (150, 0, 490), (450, 0, 1500))]
+    assert layout_of(poses).aloof(np.array([1.0, 0, 0])) == pytest.approx([0, 0, 0.7], abs=0.05)
+
+
 @pytest.mark.parametrize("top", [0, 1])
 @pytest.mark.parametrize("evidence", ["distance", "masks", "edges"])
 def test_the_plate_in_front_is_told_by(evidence, top):

@@ -74,7 +74,7 @@ def test_the_true_pose_outranks_turned_ones(mesh):
     start = {"similarity": 0.5, "inliers": 0.8, "votes": 0.0, "derived": 0.0, "copied": 0.0}
     poses = [Pose("it", turned(R, turn), T, 1, mask) for turn in turns]
     cues = picture_cues(photo, poses, models_of({"it": mesh}))
-    alone = support_cues(poses[0], None, None)
-    true, *wrong = (ranked(replace(pose, cues=start | own), 0, alone).confidence for pose, own in zip(poses, cues))
+    alone = support_cues(poses[0], None, None) | {"hidden": 0.0, "aloof": 0.0}
+    true, *wrong = (ranked(replace(pose, cues=start | own), alone).confidence for pose, own in zip(poses, cues))
     assert true > 0.5
     assert true > max(wrong)

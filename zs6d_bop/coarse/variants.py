@@ -1,6 +1,6 @@
 """Hypotheses from a pose: the turns that look most like it, and copies of it beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -12,7 +12,7 @@ from ..geometry.camera import project
 from ..geometry.directions import unit
 from ..geometry.mesh import Mesh
 from ..objects.model import Models
-from ..records import Detection, Photo, Pose
+from ..records import Detection, ObjectId, Photo, Pose
 from ..render.zbuffer import depth_patch
 from ..threads import thread_map
 
@@ -31,7 +31,11 @@ def look_alikes(photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pos
 
 
 def copied_to(
-    photo: Photo, poses: Sequence[Pose], masks: Sequence[Detection], explained: np.ndarray, models: Models
+    photo: Photo,
+    poses: Sequence[Pose],
+    masks: Sequence[Detection],
+    explained: Mapping[ObjectId, np.ndarray],
+    models: Models,
 ) -> list[Pose]:
     """Parts in a row or a stack lie alike. So each mask gets a copy of its object's first pose.
 
@@ -39,7 +43,8 @@ def copied_to(
     """
     first = {pose.object: (pose, models[pose.object].low_poly) for pose in reversed(poses)}
     masks = [found for found in masks if found.object in first]
-    return list(filter(None, thread_map(lambda found: _copy(photo, *first[found.object], found, explained), masks)))
+    copies = thread_map(lambda found: _copy(photo, *first[found.object], found, explained[found.object]), masks)
+    return list(filter(None, copies))
 
 
 def _look_alikes(photo: Photo, pose: Pose, mesh: Mesh) -> list[Pose]:

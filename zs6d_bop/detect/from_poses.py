@@ -15,18 +15,11 @@ from ..records import Detection, Photo, Pose
 from ..render.surface import draw_depth
 
 UNTOUCHED, USED_UP = 0.1, 0.8  # shares of a mask that poses explain
-UNBROKEN = 0.08  # share of an outline that lies off its mask and lacks an edge
 GOES_ON = 0.45  # the most of the outline off a mask that may lack an edge, if the object is seen to go on there
 
 
 def silhouette(photo: Photo, pose: Pose, mesh: Mesh) -> np.ndarray:
     return np.isfinite(draw_depth(mesh, pose.R, pose.t, photo.K, *photo.rgb.shape[:2]))
-
-
-def explained_by(photo: Photo, pose: Pose, mesh: Mesh) -> np.ndarray:
-    """(H, W) bool. Nothing lies across an outline that shows all round, whatever the mask has missed."""
-    outlined = silhouette(photo, pose, mesh)
-    return outlined if pose.cues["bare"] < UNBROKEN else outlined & pose.region
 
 
 def unclaimed(detection: Detection, claimed: np.ndarray) -> Detection | None:

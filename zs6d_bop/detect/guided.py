@@ -52,8 +52,9 @@ class GuidedDetector:
         prompts = [(name, heats[name]) for turn in turns for name in heats if turn < self.prompts * shares[name]]
         for some in chunks(prompts, max(len(heats), LEAST_AT_ONCE)):
             pool.prompt_hottest(some)
+        ranked = pool.gathered()
         return [
             Detection(name, mask, score)
             for name, heat in heats.items()
-            for mask, score in pool.ranked(heat, round(self.masks * shares[name]), round(self.joins * shares[name]))
+            for mask, score in ranked(heat, round(self.masks * shares[name]), round(self.joins * shares[name]))
         ]

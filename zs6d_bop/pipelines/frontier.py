@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
-from ..detect.from_poses import explained_by, unclaimed
+from ..detect.from_poses import silhouette, unclaimed
 from ..geometry.regions import overlap
 from ..objects.model import Models
 from ..records import RIGHT_WITHIN, Detection, ObjectId, Photo, Pose, best_first
 from ..scene.equivalence import distances, merged
 from ..scene.layout import MOSTLY_TAKEN
 
-SAME_MASK = 0.85  # share of each that lies in the other
+UNBROKEN = 0.08  # the most of an outline that may lie off its mask and lack an edge, if all of it shows
+CONTEST = 0.6  # of a leader's detection score, from which another object may try its mask
+SAME_MASK, ROUGHLY = 0.85, 0.75  # share of each that lies in the other
 
 
 class Frontier:
@@ -23,16 +26,22 @@ class Frontier:
         self._spent: set[Detection] = set()  # until more pixels are closed
         self._untried: list[Pose] = []
         self._tried: list[Pose] = []
-        self.closed = np.zeros(photo.rgb.shape[:2], bool)
+        self.closed = dict.fromkeys((found.object for found in detections), np.zeros(photo.rgb.shape[:2], bool))
         self.upright: list[Pose] = []  # every coarse pose from a crop that was not turned
         self.copies: list[Pose] = []  # of settled poses; they have no matches to be ranked by, so all are tried
 
     def close_pixels_of(self, settled: Sequence[Pose]) -> None:
-        closed = np.zeros_like(self.closed)
+        """A gap in the mask of a pose whose outline is whole may be a smaller part on top, but no second instance."""
+        outlined = {pose: silhouette(self._photo, pose, self._models[pose.object].low_poly) for pose in settled}
+        explained = np.zeros(self._photo.rgb.shape[:2], bool)
         for pose in settled:
-            closed |= explained_by(self._photo, pose, self._models[pose.object].low_poly)
-        changed, self.closed = closed ^ self.closed, closed
-        self._spent = {detection for detection in self._spent if not (detection.mask & changed).any()}
+            explained |= outlined[pose] & pose.region
+        changed = {}
+        for name, before in self.closed.items():
+            whole = [outlined[pose] for pose in settled if pose.object == name and pose.cues["bare"] < UNBROKEN]
+            self.closed[name] = reduce(np.logical_or, whole, explained)
+            changed[name] = before ^ self.closed[name]
+        self._spent = {found for found in self._spent if not (found.mask & changed[found.object]).any()}
 
     def next_masks(self, name: ObjectId, count: int) -> list[Detection]:
         """The object's best new ones. What settled poses leave of a mask is new, such as the next part in a row."""
@@ -40,11 +49,32 @@ class Frontier:
         for detection in self._detections:
             if len(masks) < count and detection.object == name and detection not in self._spent:
                 self._spent.add(detection)
-                rest = unclaimed(detection, self.closed)
+                rest = unclaimed(detection, self.closed[name])
                 if rest and not any(other.object == name and _same(rest.mask, other.mask) for other in self._offered):
                     masks.append(rest)
                     self._offered.append(rest)
         return masks
+
+    def contested(self, poses: Sequence[Pose]) -> list[Detection]:
+        """The poses' masks, for each other object that the detector finds about as likely there and has not tried them."""
+        masks = []
+        for pose in poses:
+            least, tried = CONTEST * pose.cues["detection"], {pose.object}
+            for found in self._detections:
+                if found.score >= least and found.object not in tried and _same(found.mask, pose.region, ROUGHLY):
+                    tried.add(found.object)
+                    refined = (other.region for other in self._tried if other.object == found.object)
+                    if not any(_same(mask, found.mask, ROUGHLY) for mask in refined):
+                        masks.append(found)
+        return masks
+
+    def poses_on(self, found: Detection, count: int) -> list[Pose]:
+        """The best coarse poses on one mask, whoever explains its pixels."""
+        poses = [pose for pose in self._untried if pose.object == found.object and pose.mask is found.mask]
+        poses = best_first(poses)[:count]
+        self._untried = [pose for pose in self._untried if pose not in poses]
+        self._tried += poses
+        return poses
 
     def best_masks(self, name: ObjectId, count: int) -> list[Detection]:
         """The object's free masks that have matched best so far."""
@@ -74,7 +104,7 @@ class Frontier:
         return starts
 
     def _free(self, pose: Pose) -> bool:
-        return overlap(pose.region, self.closed)[0] < MOSTLY_TAKEN
+        return overlap(pose.region, self.closed[pose.object])[0] < MOSTLY_TAKEN
 
     def _repeats(self, pose: Pose) -> bool:
         tried = [other for other in self._tried if other.object == pose.object]
@@ -88,5 +118,5 @@ def detection_of(pose: Pose) -> Detection:
     return Detection(pose.object, pose.region, pose.cues["detection"], pose.exact_mask)
 
 
-def _same(first: np.ndarray, second: np.ndarray) -> bool:
-    return first is second or min(overlap(first, second)) > SAME_MASK
+def _same(first: np.ndarray, second: np.ndarray, share: float = SAME_MASK) -> bool:
+    return first is second or min(overlap(first, second)) > share

@@ -70,8 +70,10 @@ class Hypotheses:
         certainties[list(self.leaders)] = [pose.confidence for pose in self.leaders.values()]
         likely = [pose for pose in self.leaders.values() if self._settings.support and pose.confidence > LIKELY]
         plane = shared_plane(likely, self._models)
-        for number, (pose, hidden) in enumerate(zip(self._poses, self._layout.hidden(certainties))):
-            self._poses[number] = ranked(pose, hidden, support_cues(pose, plane, self._models[pose.object]))
+        hidden, aloof = self._layout.hidden(certainties).tolist(), self._layout.aloof(certainties).tolist()
+        for number, pose in enumerate(self._poses):
+            context = {"hidden": hidden[number], "aloof": aloof[number]}
+            self._poses[number] = ranked(pose, context | support_cues(pose, plane, self._models[pose.object]))
         self.leaders = self._chosen(self._poses)
 
     def _chosen(self, poses: Sequence[Pose]) -> dict[int, Pose]:

@@ -24,6 +24,7 @@ from .settings import SearchSettings
 
 FIRST_VIEWS = 4  # tried on a new mask; the rest wait until the mask looks promising
 TURNED_MASKS = 3  # per instance and wave
+CONTENDERS = 2  # hypotheses of a look-alike on a settled mask
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
 MOST_WAVES = 10  # more, when the count is unknown and each wave still finds instances
 
@@ -51,8 +52,8 @@ class Search:
 
         missing = {name: count or UNKNOWN_COUNT for name, count in counts.items()}
         coarse = self._propose(frontier, missing, settings.masks, turns=())
-        self._advance(frontier, missing, settings.hypotheses)
-        self._follow_up()
+        self._advance(frontier, missing, round(settings.hypotheses * effort(counts)))
+        self._follow_up(frontier)
 
         found: Counter[ObjectId] = Counter()
         for wave in range(1, settings.waves + MOST_WAVES):
@@ -62,8 +63,8 @@ class Search:
             # The backbone knows upright things best, and which way is up is unknown, so crops are also tried turned.
             turns = QUARTER_TURNS[wave % 2] if settings.turn_crops else ()
             self._propose(frontier, missing, round(settings.masks * effort(counts)), turns)
-            self._advance(frontier, missing, 2 * settings.hypotheses)
-            self._follow_up()
+            self._advance(frontier, missing, round(2 * settings.hypotheses * effort(counts)))
+            self._follow_up(frontier)
 
         return Findings(self._conclude(), select(coarse, counts), list(self.hypotheses))
 
@@ -96,9 +97,11 @@ class Search:
         self.hypotheses.add(starts + frontier.copies)
         frontier.copies.clear()
 
-    def _follow_up(self) -> None:
-        """Each new leader proposes the poses that look like it, then its own mask, and then cedes what is another's."""
+    def _follow_up(self, frontier: Frontier) -> None:
+        """Each new leader meets other objects and other poses that look like it, gets its own mask, and shares that out."""
         settings, hypotheses = self.settings, self.hypotheses
+        if settings.compete:
+            hypotheses.add(self._contenders(frontier))
         done = set(hypotheses.leaders)
         if settings.variants:
             with stage("verify"):
@@ -115,6 +118,15 @@ class Search:
                 ceding = self._shared_out()
             done.update(hypotheses.add(ceding))
         self.followed_up |= done
+
+    def _contenders(self, frontier: Frontier) -> list[Pose]:
+        """Coarse poses of look-alikes on pixels that have just been settled, before those are closed to them."""
+        with stage("verify"):
+            contested = frontier.contested([pose for pose in self._new_leaders() if pose in self._settled()])
+        coarse = self.coarse_poses(contested, FIRST_VIEWS)
+        with stage("verify"):
+            frontier.add(coarse)
+            return [pose for found in contested for pose in frontier.poses_on(found, CONTENDERS)]
 
     def _shared_out(self) -> list[Pose]:
         """The leaders whose masks hold pixels of other leaders, now without those."""

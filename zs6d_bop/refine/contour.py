@@ -54,7 +54,7 @@ EXACT_MASK_WEIGHTS = (10.0, 0.0, 0.0)
 CLEAR_EDGE = 0.7  # share of the greatest possible evidence at which an edge is as likely as none
 THIN = 8.0  # units; the samples on a thinner part are closer in proportion
 FINEST = 0.6  # pixels that a unit shrinks to there, at least
-BULKY = 0.5  # sizes; a thinner part gets a smaller inset in proportion
+BULKY = 0.5  # sizes; a thinner part's inset falls with its cross-section
 WINDOW = 1.33  # sizes around the object, for its colours and its surroundings'
 
 
@@ -73,7 +73,7 @@ class ContourTerm:
         camera, eye = seen.camera(R, centre)
         evidence = (*seen.pyramid.level(seen.unit * min(spacing, 1.0)), seen.mask, self.colours, seen.hidden)
         outline = outline_seen(camera, eye, *self.contours)
-        insets = inset * np.minimum(outline[:, THICKNESS] / BULKY, seen.size)
+        insets = inset * seen.size * np.minimum(outline[:, THICKNESS] / (BULKY * seen.size), 1) ** 2
         reaches = (REACH_INSIDE if seen.hidden is UNKNOWN_OCCLUSION else reach), reach
         return _rows(camera, outline, *evidence, seen.unit, spacing, spread, reaches, weights, fine, insets)
 

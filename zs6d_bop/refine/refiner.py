@@ -24,7 +24,7 @@ class Refiner:
 
     shading: float = 0.1  # weight of texture, creases and depth edges against the contour's 1; 0 turns them off
     matches: float = 0.1  # weight of the patch matches; 0 turns them off
-    inset: float = 0.005  # how much fatter a scanned mesh is than its object, as a share of its size; CAD gets none
+    inset: float = 0.006  # how much fatter a scanned mesh is than its object, as a share of its size; CAD gets none
 
     def __post_init__(self) -> None:
         for key in ("shading", "matches"):

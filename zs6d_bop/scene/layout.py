@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from ..geometry.directions import unit
 from ..objects.model import Models
 from ..records import Photo, Pose
 from ..render.zbuffer import depth_patch
@@ -32,6 +33,7 @@ class Layout:
         self._K = photo.K / [[self._stride], [self._stride], [1]]
         self._grid = photo.rgb[:: self._stride, :: self._stride].shape[:2]
         self._poses: list[Pose] = []
+        self._centres: list[np.ndarray] = []
         self._footprints: list[Footprint] = []
         self._collisions: dict[tuple[int, int], bool] = {}
         self._counts = np.zeros((4, 0, 0), np.float32)  # as `_products` gives them
@@ -44,6 +46,7 @@ class Layout:
             return
         known = len(self._poses)
         self._poses += poses
+        self._centres += [pose.R @ self._models[pose.object].low_poly.centre + pose.t for pose in poses]
         self._footprints += thread_map(self._footprint, poses)
         new, old = self._footprints[known:], self._footprints[:known]
         counts = np.zeros((4, len(self._poses), len(self._poses)), np.float32)
@@ -78,6 +81,19 @@ class Layout:
         in_front = ~(self.conflicts() | self._behind)
         areas = np.array([len(one.cells) for one in self._footprints])
         return np.minimum(certainties @ ((self._covered - self._shared) * in_front) / np.maximum(areas, 1), 1)
+
+    def aloof(self, certainties: np.ndarray) -> np.ndarray:
+        """(n,) 0..1: how far each lies before or behind the other poses, for how near it is to them in the photo.
+
+        Things lie together, while a mesh that is fitted to something of another size lands at any distance.
+        """
+        others = np.flatnonzero(certainties)
+        centres, diameters = np.array(self._centres), np.array([self._diameter(pose) for pose in self._poses])
+        distances, sights = np.linalg.norm(centres, axis=1), unit(centres)
+        across = np.linalg.norm(sights[:, None] - sights[others], axis=2) * distances[others]
+        slopes = (distances[:, None] - distances[others]) / (across + (diameters[:, None] + diameters[others]) / 2)
+        weights = certainties[others] * ~self.conflicts()[:, others]
+        return (weights * slopes**2 / (1 + slopes**2)).sum(1) / (weights.sum(1) + 0.3)
 
     def collide(self, first: int, second: int) -> bool:
         """Whether the two solids share a volume, even if their distances are a little off."""

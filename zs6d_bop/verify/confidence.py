@@ -28,11 +28,11 @@ def probability(model: str, cues: Mapping[str, float]) -> float:
     return float(expit(sum(weight * cues[name] for name, weight in terms.items() if name != "bias") + terms["bias"]))
 
 
-def ranked(pose: Pose, hidden: float, support: Mapping[str, float]) -> Pose:
-    """With its score under `ranking`, given what the other poses say: the share that they hide, and their plane."""
+def ranked(pose: Pose, context: Mapping[str, float]) -> Pose:
+    """With its score under `ranking`. `context` has the cues that come from the other poses."""
     off_mask = 1 - pose.cues["visible"]
-    hidden = min(float(hidden), off_mask)
-    cues = {**pose.cues, **support, "hidden": hidden, "unexplained": off_mask - hidden}
+    hidden = min(context["hidden"], off_mask)
+    cues = {**pose.cues, **context, "hidden": hidden, "unexplained": off_mask - hidden}
     cues["stray"] = cues["bare"] * cues["unexplained"] / max(off_mask, 1e-3)
     return replace(pose, confidence=probability("ranking", cues), cues=cues)
 
