@@ -21,6 +21,7 @@ from .trial import Trial
 TRIALS = (
     Trial("fit", (0, 2)),
     Trial("fit", (1, 3), ("verifier.threshold=0",), worn=True, counted=False, absent=3),
+    Trial("fit", (1, 9), ("verifier.threshold=0",), worn=True, counted=False, absent=3, alone=True),
 )
 # A simulation's meshes and cameras are exact. Real ones are off by about this share in scale, which no photo shows.
 SCALE_ERROR = 0.015

@@ -13,13 +13,13 @@ type Signs = Mapping[str, int]  # whether more of a cue speaks for a pose (1), a
 type Model = dict[str, float]
 
 RANKING: Signs = {
-    **dict.fromkeys(("similarity", "inliers", "votes", "matched", "shading", "slopes", "hue"), 1),
-    **dict.fromkeys(("outline", "edges", "tight", "border", "hidden", "touching", "resting"), 1),
-    **dict.fromkeys(("spill", "stray", "through", "unexplained", "cut", "sunken", "aloof"), -1),
-    **dict.fromkeys(("lightness_gap", "hue_gap", "pattern_gap"), -1),
+    **dict.fromkeys(("similarity", "inliers", "votes", "matched", "shading", "slopes", "hue", "tight"), 1),
+    **dict.fromkeys(("spill", "stray", "through", "unexplained", "cut", "pattern_gap"), -1),
+    **dict.fromkeys(("hidden", "together", "touching", "resting"), 1),
+    **dict.fromkeys(("aloof", "sunken"), -1),
     **dict.fromkeys(("colourless", "derived", "copied"), 0),
 }
-PRESENCE: Signs = {"ranking": 1, "features": 1, "misplaced": -1, "sliver": -1, "resting": 1, "colourless": 0}
+PRESENCE: Signs = {"ranking": 1, "features": 1, "misplaced": -1, "resting": 1, "colourless": 0}
 CONFIDENCE: Signs = {**PRESENCE, "rivalry": -1, "range": -1}
 RIDGE = 3.0  # on weights of standardised cues
 CHOICE_WEIGHT = 30.0  # of the AR that picking by the odds would score, against the log-loss

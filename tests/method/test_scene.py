@@ -108,7 +108,9 @@ def test_only_a_pose_in_front_explains_what_a_mask_lacks():
 
 def test_a_pose_far_behind_its_neighbour_is_aloof_and_one_beside_it_is_not():
     poses = [placed("slab", t) for t in ((0, 0, 500), (150, 0, 490), (450, 0, 1500))]
-    assert layout_of(poses).aloof(np.array([1.0, 0, 0])) == pytest.approx([0, 0, 0.7], abs=0.05)
+    together, aloof = layout_of(poses).company(np.array([1.0, 0, 0]))
+    assert together[0] == aloof[0] == 0
+    assert together[1] > 0.7 and aloof[1] < 0.05 and together[2] < 0.1 and aloof[2] > 0.65
 
 
 @pytest.mark.parametrize("top", [0, 1])

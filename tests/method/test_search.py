@@ -124,9 +124,15 @@ def test_equal_poses_are_refined_once_and_vote(on):
 
 
 @pytest.mark.parametrize("on", [True, False])
-def test_settled_pixels_are_not_matched_for_another_object(on):
-    hypotheses = found(twin=[CORNER, MASK], masks=1, compete=on).hypotheses
+def test_settled_pixels_are_not_matched_for_an_object_that_is_unlikely_there(on):
+    hypotheses = found(twin=[*[CORNER] * 5, MASK], masks=1, compete=on).hypotheses
     assert any(pose.object == "twin" for pose in hypotheses) != on
+
+
+def test_a_look_alike_contests_settled_pixels_and_lowers_the_confidence():
+    (alone,), (contested,) = (found(twin=twin, masks=1, waves=1).poses for twin in ([CORNER], [CORNER, MASK]))
+    assert alone.cues["contest"] == 0 < contested.cues["contest"]
+    assert contested.confidence < alone.confidence
 
 
 @pytest.mark.parametrize("on", [True, False])

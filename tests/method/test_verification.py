@@ -8,7 +8,7 @@ from stage_tools import AROUND_Z, K, bracket, models_of, photograph, spotted_bal
 from zs6d_bop.coarse.pnp import PoseLibSolver
 from zs6d_bop.geometry.camera import project
 from zs6d_bop.records import Matches, Pose
-from zs6d_bop.scene.equivalence import consensus, merged, rivalry
+from zs6d_bop.scene.equivalence import consensus, distinct_from, merged, rivalry
 from zs6d_bop.scene.support import support_cues
 from zs6d_bop.verify.confidence import ranked
 from zs6d_bop.verify.cues import picture_cues
@@ -63,8 +63,8 @@ def test_the_consensus_of_equivalent_poses_is_their_mean_and_likelier_than_eithe
 
 def test_a_tie_between_distinct_poses_is_a_rivalry_unless_a_symmetry_explains_it():
     poses = [Pose("it", one, T, 0.8, strip(0, 9)) for one in (R, SPUN)]
-    assert rivalry(poses[0], poses, ring_model()) == pytest.approx(1)
-    assert rivalry(poses[0], poses, ring_model(AROUND_Z)) == 0
+    assert rivalry(poses[0], distinct_from(poses[0], poses, ring_model())) == pytest.approx(1)
+    assert rivalry(poses[0], distinct_from(poses[0], poses, ring_model(AROUND_Z))) == 0
 
 
 @pytest.mark.parametrize("mesh", [bracket(), replace(bracket(), vertex_colours=None), spotted_ball()])
@@ -74,7 +74,7 @@ def test_the_true_pose_outranks_turned_ones(mesh):
     start = {"similarity": 0.5, "inliers": 0.8, "votes": 0.0, "derived": 0.0, "copied": 0.0}
     poses = [Pose("it", turned(R, turn), T, 1, mask) for turn in turns]
     cues = picture_cues(photo, poses, models_of({"it": mesh}))
-    alone = support_cues(poses[0], None, None) | {"hidden": 0.0, "aloof": 0.0}
+    alone = support_cues(poses[0], None, None) | dict.fromkeys(("hidden", "together", "aloof"), 0.0)
     true, *wrong = (ranked(replace(pose, cues=start | own), alone).confidence for pose, own in zip(poses, cues))
     assert true > 0.5
     assert true > max(wrong)

@@ -22,6 +22,8 @@ ROUND = 0.85  # the narrower side of a cross-section to the wider, from which an
 SLENDER = 0.45  # an object's width to its length, below which its outline says little about its tilt
 TILT = np.radians(20)
 FANNED = np.radians([0, -15, 15, -30, 30])  # between the parts of a stack
+COPIES = 2  # on one mask
+LEAST_GAIN = 0.15  # share of a copy that covers the mask, less the share that lies on nothing
 
 
 def look_alikes(photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pose]:
@@ -37,14 +39,14 @@ def copied_to(
     explained: Mapping[ObjectId, np.ndarray],
     models: Models,
 ) -> list[Pose]:
-    """Parts in a row or a stack lie alike. So each mask gets a copy of its object's first pose.
+    """Parts in a row or a stack lie alike. So each mask gets copies of its object's first pose.
 
-    The copy covers as much of the mask as it can, and little else but the (H, W) pixels that are `explained`.
+    Each covers as much of the rest of the mask as it can, and little else but the (H, W) pixels that are `explained`.
     """
     first = {pose.object: (pose, models[pose.object].low_poly) for pose in reversed(poses)}
     masks = [found for found in masks if found.object in first]
-    copies = thread_map(lambda found: _copy(photo, *first[found.object], found, explained[found.object]), masks)
-    return list(filter(None, copies))
+    copies = thread_map(lambda found: _copies(photo, *first[found.object], found, explained[found.object]), masks)
+    return list(chain.from_iterable(copies))
 
 
 def _look_alikes(photo: Photo, pose: Pose, mesh: Mesh) -> list[Pose]:
@@ -77,30 +79,30 @@ def _look_alikes(photo: Photo, pose: Pose, mesh: Mesh) -> list[Pose]:
     return kept
 
 
-def _copy(photo: Photo, pose: Pose, mesh: Mesh, found: Detection, explained: np.ndarray) -> Pose | None:
+def _copies(photo: Photo, pose: Pose, mesh: Mesh, found: Detection, explained: np.ndarray) -> list[Pose]:
     K, stride = _coarse_camera(photo, pose, mesh)
     gains = np.where(found.mask[::stride, ::stride], 1, explained[::stride, ::stride] - 1).astype(np.float32)
-    x, y, width, height = cv2.boundingRect((gains > 0).view(np.uint8))
+    left, top, width, height = cv2.boundingRect((gains > 0).view(np.uint8))
     if not width:
-        return None
-    reach = SIDE
-    gains = np.pad(gains, reach)[y : y + height + 2 * reach, x : x + width + 2 * reach]
+        return []
+    gains = np.pad(gains, SIDE)[top : top + height + 2 * SIDE, left : left + width + 2 * SIDE]
 
     axes, _, middle = mesh.box
-    middle = pose.R @ middle + pose.t
-    centred = K.copy()
-    centred[:2, 2] += reach - project(middle, K)
-    best, copy = 0.0, None
-    for turn in Rotation.from_rotvec(np.outer(FANNED, pose.R @ axes[0])).as_matrix():
-        stamp = _silhouette(_turned(pose, turn, middle, middle), mesh, centred, (2 * reach + 1, 2 * reach + 1))
-        _, gain, _, (column, row) = cv2.minMaxLoc(cv2.matchTemplate(gains, stamp.astype(np.float32), cv2.TM_CCORR))
-        if gain > best:
-            place = np.linalg.solve(K, [x + column, y + row, 1]) * middle[2]
-            best, copy = gain, _turned(pose, turn, middle, place)
-    if copy is None:
-        return None
-    cues = {**copy.cues, "detection": found.score, "copied": 1.0}
-    return replace(copy, mask=found.mask, exact_mask=found.exact, cues=cues)
+    middle, centred, grid = pose.R @ middle + pose.t, K.copy(), (2 * SIDE + 1, 2 * SIDE + 1)
+    centred[:2, 2] += SIDE - project(middle, K)
+    turns = Rotation.from_rotvec(np.outer(FANNED, pose.R @ axes[0])).as_matrix()
+    stamps = [_silhouette(_turned(pose, turn, middle, middle), mesh, centred, grid) for turn in turns]
+    cues = {**pose.cues, "detection": found.score, "copied": 1.0}
+    source, copies = replace(pose, mask=found.mask, exact_mask=found.exact, cues=cues), []
+    for _ in range(COPIES):
+        fits = np.array([cv2.matchTemplate(gains, stamp.astype(np.float32), cv2.TM_CCORR) for stamp in stamps])
+        best, row, column = np.unravel_index(fits.argmax(), fits.shape)
+        if fits.max() <= LEAST_GAIN * stamps[best].sum():
+            break
+        place = np.linalg.solve(K, [left + column, top + row, 1]) * middle[2]
+        copies.append(_turned(source, turns[best], middle, place))
+        gains[row : row + grid[0], column : column + grid[1]][stamps[best]] = 0
+    return copies
 
 
 def _turned(pose: Pose, turn: np.ndarray, about: np.ndarray, to: np.ndarray) -> Pose:

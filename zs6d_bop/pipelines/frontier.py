@@ -13,6 +13,7 @@ from ..records import RIGHT_WITHIN, Detection, ObjectId, Photo, Pose, best_first
 from ..scene.equivalence import distances, merged
 from ..scene.layout import MOSTLY_TAKEN
 
+FIRST_VIEWS = 4  # tried on a new mask; the rest wait until the mask looks promising
 UNBROKEN = 0.08  # the most of an outline that may lie off its mask and lack an edge, if all of it shows
 CONTEST = 0.6  # of a leader's detection score, from which another object may try its mask
 SAME_MASK, ROUGHLY = 0.85, 0.75  # share of each that lies in the other
@@ -43,11 +44,13 @@ class Frontier:
             changed[name] = before ^ self.closed[name]
         self._spent = {found for found in self._spent if not (found.mask & changed[found.object]).any()}
 
-    def next_masks(self, name: ObjectId, count: int) -> list[Detection]:
+    def next_masks(self, name: ObjectId, count: int, least_score: float) -> list[Detection]:
         """The object's best new ones. What settled poses leave of a mask is new, such as the next part in a row."""
         masks: list[Detection] = []
         for detection in self._detections:
-            if len(masks) < count and detection.object == name and detection not in self._spent:
+            if len(masks) == count or detection.score < least_score:
+                break
+            if detection.object == name and detection not in self._spent:
                 self._spent.add(detection)
                 rest = unclaimed(detection, self.closed[name])
                 if rest and not any(other.object == name and _same(rest.mask, other.mask) for other in self._offered):
@@ -56,7 +59,7 @@ class Frontier:
         return masks
 
     def contested(self, poses: Sequence[Pose]) -> list[Detection]:
-        """The poses' masks, for each other object that the detector finds about as likely there and has not tried them."""
+        """The poses' masks, for each other object that the detector finds about as likely there, if it is new there."""
         masks = []
         for pose in poses:
             least, tried = CONTEST * pose.cues["detection"], {pose.object}

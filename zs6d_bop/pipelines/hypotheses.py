@@ -1,5 +1,6 @@
 """A search's refined hypotheses, and the scene that they make so far."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -7,13 +8,13 @@ import numpy as np
 
 from ..clock import stage
 from ..objects.model import Models
-from ..records import Counts, Photo, Pose
+from ..records import Counts, Photo, Pose, best_first
 from ..refine.refiner import Refiner
 from ..scene.choice import choose
-from ..scene.equivalence import UNLIKELY, consensus, rivalry
+from ..scene.equivalence import UNLIKELY, consensus, distinct_from, odds, rivalry
 from ..scene.layout import Layout
 from ..scene.support import shared_plane, support_cues
-from ..verify.confidence import finalist_cues, ranked
+from ..verify.confidence import ranked
 from ..verify.cues import picture_cues
 from .settings import SearchSettings
 
@@ -35,6 +36,10 @@ class Hypotheses:
     def __iter__(self) -> Iterator[Pose]:
         return iter(self._poses)
 
+    @property
+    def settled(self) -> list[Pose]:
+        return [pose for pose in self.leaders.values() if pose.confidence >= self._settings.clear]
+
     def add(self, poses: Sequence[Pose]) -> range:
         """Refines and ranks them, and returns their numbers."""
         numbers = range(len(self._poses), len(self._poses) + len(poses))
@@ -51,17 +56,26 @@ class Hypotheses:
                 self._rank()
         return numbers
 
+    def runners_up(self, number: int) -> list[Pose]:
+        """On a hypothesis's pixels: the best different pose of its object, and the best of another object."""
+        pose = self._poses[number]
+        same, others = ([self._poses[rival] for rival in some] for some in self._layout.rivals(number))
+        groups = distinct_from(pose, same, self._models[pose.object]), others
+        return [rival for group in groups for rival in best_first(group)[:1] if rival.confidence >= UNLIKELY]
+
     def finalists(self) -> list[Pose]:
         """The likeliest scene, with the cues that a pose takes from its rivals. Those that agree are joined."""
         poses = list(self._poses)
         for number, pose in enumerate(self._poses):
             if self._settings.merge and pose.confidence >= UNLIKELY:
-                same = [self._poses[other] for other in self._layout.rivals(number)]
+                same = [self._poses[other] for other in self._layout.rivals(number)[0]]
                 poses[number] = consensus(pose, same, self._models[pose.object])
         finalists = []
         for number, pose in self._chosen(poses).items():
-            tie = rivalry(pose, [poses[other] for other in self._layout.rivals(number)], self._models[pose.object])
-            finalists.append(replace(pose, cues=finalist_cues(pose, tie)))
+            same, others = ([poses[rival] for rival in some] for some in self._layout.rivals(number))
+            different = distinct_from(pose, same, self._models[pose.object])
+            ties = {"rivalry": rivalry(pose, different), "contest": rivalry(pose, others)}
+            finalists.append(replace(pose, cues={**pose.cues, **ties, "ranking": math.log(odds(pose))}))
         return finalists
 
     def _rank(self) -> None:
@@ -70,9 +84,9 @@ class Hypotheses:
         certainties[list(self.leaders)] = [pose.confidence for pose in self.leaders.values()]
         likely = [pose for pose in self.leaders.values() if self._settings.support and pose.confidence > LIKELY]
         plane = shared_plane(likely, self._models)
-        hidden, aloof = self._layout.hidden(certainties).tolist(), self._layout.aloof(certainties).tolist()
+        hidden, (together, aloof) = self._layout.hidden(certainties), self._layout.company(certainties)
         for number, pose in enumerate(self._poses):
-            context = {"hidden": hidden[number], "aloof": aloof[number]}
+            context = {"hidden": hidden[number], "together": together[number], "aloof": aloof[number]}
             self._poses[number] = ranked(pose, context | support_cues(pose, plane, self._models[pose.object]))
         self.leaders = self._chosen(self._poses)
 

@@ -1,30 +1,29 @@
 """The default pipeline: masks to hypotheses, refined and ranked in waves, and then one scene out of them."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..clock import stage
-from ..coarse.variants import copied_to, look_alikes
+from ..coarse.variants import copied_to
 from ..detect.effort import UNKNOWN_COUNT, effort
-from ..detect.from_poses import masks_from_poses, unclaimed
 from ..objects.catalogue import ObjectCatalogue
 from ..records import Counts, Detection, Findings, ObjectId, Photo, Pose, best_first
 from ..refine.refiner import Refiner
-from ..scene.equivalence import UNLIKELY
 from ..scene.occlusion import occlusions
 from ..scene.selection import select
 from ..scene.support import on_shared_plane
 from ..verify.confidence import probability
 from ..verify.features import feature_cues
 from .coarse import CoarsePoses
-from .frontier import Frontier, detection_of
+from .follow_up import FollowUp
+from .frontier import FIRST_VIEWS, Frontier, detection_of
 from .hypotheses import LIKELY, Hypotheses
 from .settings import SearchSettings
 
-FIRST_VIEWS = 4  # tried on a new mask; the rest wait until the mask looks promising
 TURNED_MASKS = 3  # per instance and wave
-CONTENDERS = 2  # hypotheses of a look-alike on a settled mask
+FURTHER_INSTANCE = 0.45  # of the detection scores of those that were found, which a further one has at least
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
 MOST_WAVES = 10  # more, when the count is unknown and each wave still finds instances
 
@@ -44,37 +43,41 @@ class Search:
 
     def __post_init__(self) -> None:
         self.hypotheses = Hypotheses(self.photo, self.counts, self.catalogue, self.refiner, self.settings)
-        self.followed_up: set[int] = set()  # the hypotheses that need not be improved on again
 
     def __call__(self, detections: Sequence[Detection]) -> Findings:
         settings, counts = self.settings, self.counts
         frontier = Frontier(self.photo, detections, self.catalogue, settings.merge)
+        follow_up = FollowUp(self.photo, self.catalogue, self.coarse_poses, frontier, self.hypotheses, settings)
 
         missing = {name: count or UNKNOWN_COUNT for name, count in counts.items()}
         coarse = self._propose(frontier, missing, settings.masks, turns=())
         self._advance(frontier, missing, round(settings.hypotheses * effort(counts)))
-        self._follow_up(frontier)
+        follow_up()
 
         found: Counter[ObjectId] = Counter()
         for wave in range(1, settings.waves + MOST_WAVES):
-            before, found = found, Counter(pose.object for pose in self._settled())
+            before, found = found, Counter(pose.object for pose in self.hypotheses.settled)
             if not (missing := self._missing(found, before, wave)):
                 break
             # The backbone knows upright things best, and which way is up is unknown, so crops are also tried turned.
             turns = QUARTER_TURNS[wave % 2] if settings.turn_crops else ()
             self._propose(frontier, missing, round(settings.masks * effort(counts)), turns)
             self._advance(frontier, missing, round(2 * settings.hypotheses * effort(counts)))
-            self._follow_up(frontier)
+            follow_up()
 
         return Findings(self._conclude(), select(coarse, counts), list(self.hypotheses))
 
     def _propose(self, frontier: Frontier, missing: Missing, masks: int, turns: Sequence[int]) -> list[Pose]:
         """Coarse poses from so many new masks an instance, and from more views of the masks in doubt."""
-        settled = self._settled()
+        settled = self.hypotheses.settled
         with stage("verify"):
             if self.settings.compete:
                 frontier.close_pixels_of(settled)
-            fresh = [mask for name, count in missing.items() for mask in frontier.next_masks(name, masks * count)]
+            fresh = []
+            for name, count in missing.items():
+                # With no count, the search would else go through all the clutter after every instance.
+                scores = [pose.cues["detection"] for pose in settled if pose.object == name and not self.counts[name]]
+                fresh += frontier.next_masks(name, masks * count, FURTHER_INSTANCE * min(scores, default=-math.inf))
         doubted = [pose for pose in self.hypotheses.leaders.values() if pose.object in missing and pose not in settled]
         upright = self.coarse_poses(fresh, FIRST_VIEWS)
         upright += self.coarse_poses([detection_of(pose) for pose in doubted], 2 * FIRST_VIEWS)
@@ -96,46 +99,6 @@ class Search:
             starts = [pose for name, n in missing.items() for pose in frontier.next_poses(name, hypotheses * n)]
         self.hypotheses.add(starts + frontier.copies)
         frontier.copies.clear()
-
-    def _follow_up(self, frontier: Frontier) -> None:
-        """Each new leader meets other objects and other poses that look like it, gets its own mask, and shares that out."""
-        settings, hypotheses = self.settings, self.hypotheses
-        if settings.compete:
-            hypotheses.add(self._contenders(frontier))
-        done = set(hypotheses.leaders)
-        if settings.variants:
-            with stage("verify"):
-                variants = look_alikes(self.photo, self._new_leaders(), self.catalogue)
-            hypotheses.add(variants)
-        done.update(hypotheses.leaders)
-        if settings.remask:
-            with stage("remask"):
-                inexact = [pose for pose in self._new_leaders() if not pose.exact_mask]
-                remasked = masks_from_poses(self.photo, inexact, self.catalogue, settings.segmenter)
-            done.update(hypotheses.add(remasked))
-        if settings.compete:
-            with stage("verify"):
-                ceding = self._shared_out()
-            done.update(hypotheses.add(ceding))
-        self.followed_up |= done
-
-    def _contenders(self, frontier: Frontier) -> list[Pose]:
-        """Coarse poses of look-alikes on pixels that have just been settled, before those are closed to them."""
-        with stage("verify"):
-            contested = frontier.contested([pose for pose in self._new_leaders() if pose in self._settled()])
-        coarse = self.coarse_poses(contested, FIRST_VIEWS)
-        with stage("verify"):
-            frontier.add(coarse)
-            return [pose for found in contested for pose in frontier.poses_on(found, CONTENDERS)]
-
-    def _shared_out(self) -> list[Pose]:
-        """The leaders whose masks hold pixels of other leaders, now without those."""
-        leaders, ceding = [pose for pose in self.hypotheses.leaders.values() if pose.confidence >= UNLIKELY], []
-        for pose, (_, theirs) in zip(leaders, occlusions(self.photo, leaders, self.catalogue)):
-            rest = None if pose.exact_mask else unclaimed(detection_of(pose), theirs)
-            if rest and rest.mask is not pose.mask:
-                ceding.append(replace(pose, mask=rest.mask))
-        return ceding
 
     def _conclude(self) -> list[Pose]:
         settings, catalogue = self.settings, self.catalogue
@@ -160,12 +123,6 @@ class Search:
                 confidence = min(probability("confidence", pose.cues), presence)  # only what is there can be right
                 reported.append(replace(pose, confidence=confidence, presence=presence))
         return best_first(reported)
-
-    def _new_leaders(self) -> list[Pose]:
-        return [pose for number, pose in self.hypotheses.leaders.items() if number not in self.followed_up]
-
-    def _settled(self) -> list[Pose]:
-        return [pose for pose in self.hypotheses.leaders.values() if pose.confidence >= self.settings.clear]
 
     def _missing(self, found: Counter[ObjectId], before: Counter[ObjectId], wave: int) -> Missing:
         """Past the last wave, only objects of unknown count go on, and only while instances keep turning up."""

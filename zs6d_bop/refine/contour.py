@@ -77,11 +77,6 @@ class ContourTerm:
         reaches = (REACH_INSIDE if seen.hidden is UNKNOWN_OCCLUSION else reach), reach
         return _rows(camera, outline, *evidence, seen.unit, spacing, spread, reaches, weights, fine, insets)
 
-    def profiles(self, outline: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
-        seen = self.observation
-        gaps = spacing * seen.unit * fineness_of(outline, seen.unit)
-        return profiles_along(outline, gaps, 0 * gaps, *seen.pyramid.level(seen.unit), seen.mask, self.colours)
-
     @cached_property
     def colours(self) -> np.ndarray:
         seen = self.observation

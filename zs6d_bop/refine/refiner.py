@@ -1,5 +1,6 @@
 """Which terms the solver gets for a hypothesis."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,7 +14,7 @@ from .contour import ROUNDS, ContourTerm
 from .matches import MatchesTerm
 from .observation import UNITS, Observation, pyramid_of
 from .shading import ShadingTerm
-from .solver import Term, solve
+from .solver import Solution, Term, solve
 
 FINE_UNITS, FINE_ROUNDS = 2 * UNITS, range(3, len(ROUNDS))
 
@@ -35,13 +36,20 @@ class Refiner:
 
     def __call__(self, photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pose]:
         """Every pose needs a mask."""
-        return self._solved(photo, poses, [None] * len(poses), models, UNITS, range(len(ROUNDS)))
+        solutions = self._solved(photo, poses, [None] * len(poses), models, UNITS, range(len(ROUNDS)))
+        return [replace(pose, R=solution.R, t=solution.t) for pose, solution in zip(poses, solutions)]
 
     def polished(self, photo: Photo, poses: Sequence[Pose], hidden: Sequence[np.ndarray], models: Models) -> list[Pose]:
         """For refined poses, each with a mask of what is in front of it: the last rounds again, in finer units."""
         maps = [mask * np.uint8(255) for mask in hidden]
         # The matches are only as exact as a patch is wide.
-        return replace(self, matches=0)._solved(photo, poses, maps, models, FINE_UNITS, FINE_ROUNDS)
+        solutions, polished = replace(self, matches=0)._solved(photo, poses, maps, models, FINE_UNITS, FINE_ROUNDS), []
+        for pose, solution in zip(poses, solutions):
+            # How far a point of the object is free to move, in diameters.
+            variances, diameter = solution.covariance.diagonal(), models[pose.object].low_poly.diameter
+            slack = math.log(variances[:3].sum() / 4 + variances[3:].sum() / diameter**2 + 1e-8) / 2
+            polished.append(replace(pose, R=solution.R, t=solution.t, cues={**pose.cues, "slack": slack}))
+        return polished
 
     def terms(self, observation: Observation, pose: Pose, model: ObjectModel) -> list[Term]:
         """Those of one frame."""
@@ -61,14 +69,13 @@ class Refiner:
         models: Models,
         units: int,
         rounds: range,
-    ) -> list[Pose]:
+    ) -> list[Solution]:
         pyramid = pyramid_of(photo)
         sampled = {pose.object: models[pose.object].sampled() for pose in poses}
 
-        def solved(pose: Pose, in_front: np.ndarray | None) -> Pose:
+        def solved(pose: Pose, in_front: np.ndarray | None) -> Solution:
             model = sampled[pose.object]
             observation = Observation.of(pyramid, model.low_poly, pose.R, pose.t, pose.region, in_front, units)
-            solution = solve(model.low_poly, pose.R, pose.t, self.terms(observation, pose, model), rounds)
-            return replace(pose, R=solution.R, t=solution.t)
+            return solve(model.low_poly, pose.R, pose.t, self.terms(observation, pose, model), rounds)
 
         return thread_map(lambda case: solved(*case), zip(poses, hidden))

@@ -77,7 +77,10 @@ def consensus(pose: Pose, same: Sequence[Pose], model: ObjectModel) -> Pose:
     return replace(pose, R=R, t=t, confidence=float(pooled / (1 + pooled)))
 
 
-def rivalry(pose: Pose, same: Sequence[Pose], model: ObjectModel) -> float:
-    """0..1: the odds of the best different pose among its object's hypotheses on its pixels, as a share of its own."""
-    rivals = [other for other, apart in zip(same, distances(pose, same, model)[0]) if apart > DISTINCT]
+def distinct_from(pose: Pose, others: Sequence[Pose], model: ObjectModel) -> list[Pose]:
+    return [other for other, apart in zip(others, distances(pose, others, model)[0]) if apart > DISTINCT]
+
+
+def rivalry(pose: Pose, rivals: Sequence[Pose]) -> float:
+    """0..1: the best rival's odds, as a share of the pose's."""
     return min(max(map(odds, rivals), default=0.0) / odds(pose), 1.0)

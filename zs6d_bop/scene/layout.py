@@ -64,12 +64,13 @@ class Layout:
         either = (self._shares(self._shared) > MOSTLY_TAKEN) | (covered & (covered.T | self._behind))
         return either | either.T
 
-    def rivals(self, number: int) -> list[int]:
-        """Its object's hypotheses on its pixels, itself among them."""
+    def rivals(self, number: int) -> tuple[list[int], list[int]]:
+        """The hypotheses on its pixels: those of its object, itself among them, and those of other objects."""
         name, areas = self._poses[number].object, self._shared.diagonal()
         near = self._shared[number] > MOSTLY_TAKEN * np.minimum(areas, areas[number])
         near[number] = True
-        return [other for other in np.flatnonzero(near).tolist() if self._poses[other].object == name]
+        same = np.array([pose.object == name for pose in self._poses])
+        return np.flatnonzero(near & same).tolist(), np.flatnonzero(near & ~same).tolist()
 
     def alike(self) -> np.ndarray:
         """(n, n) bool: the two explain nearly the same pixels."""
@@ -82,10 +83,11 @@ class Layout:
         areas = np.array([len(one.cells) for one in self._footprints])
         return np.minimum(certainties @ ((self._covered - self._shared) * in_front) / np.maximum(areas, 1), 1)
 
-    def aloof(self, certainties: np.ndarray) -> np.ndarray:
-        """(n,) 0..1: how far each lies before or behind the other poses, for how near it is to them in the photo.
+    def company(self, certainties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n,) twice, 0..1: whether each lies at about the other poses' distance, and whether well before or behind.
 
         Things lie together, while a mesh that is fitted to something of another size lands at any distance.
+        A pose that is alone gets neither.
         """
         others = np.flatnonzero(certainties)
         centres, diameters = np.array(self._centres), np.array([self._diameter(pose) for pose in self._poses])
@@ -93,7 +95,9 @@ class Layout:
         across = np.linalg.norm(sights[:, None] - sights[others], axis=2) * distances[others]
         slopes = (distances[:, None] - distances[others]) / (across + (diameters[:, None] + diameters[others]) / 2)
         weights = certainties[others] * ~self.conflicts()[:, others]
-        return (weights * slopes**2 / (1 + slopes**2)).sum(1) / (weights.sum(1) + 0.3)
+        weights /= weights.sum(1, keepdims=True) + 0.3
+        together = (weights / (1 + slopes**2)).sum(1)
+        return together, weights.sum(1) - together
 
     def collide(self, first: int, second: int) -> bool:
         """Whether the two solids share a volume, even if their distances are a little off."""

@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from ..records import Pose
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by `make calibrate`
-SLIVER = 0.4  # of a silhouette: a mask that shows less than this fits almost any object
 
 
 @cache
@@ -35,10 +34,3 @@ def ranked(pose: Pose, context: Mapping[str, float]) -> Pose:
     cues = {**pose.cues, **context, "hidden": hidden, "unexplained": off_mask - hidden}
     cues["stray"] = cues["bare"] * cues["unexplained"] / max(off_mask, 1e-3)
     return replace(pose, confidence=probability("ranking", cues), cues=cues)
-
-
-def finalist_cues(pose: Pose, rivalry: float) -> dict[str, float]:
-    """What `confidence` and `presence` take over from the ranking."""
-    ranking = float(logit((pose.confidence + 1e-6) / (1 + 2e-6)))
-    sliver = max(SLIVER - pose.cues["visible"], 0)
-    return {**pose.cues, "ranking": ranking, "rivalry": rivalry, "sliver": sliver}

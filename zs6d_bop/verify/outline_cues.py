@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..compiled import compiled
+from ..refine.contour import fineness_of
 from ..refine.observation import Observation
 from ..refine.outline import NORMAL_X, NORMAL_Y, THICKNESS, X, Y
 from ..refine.pixels import sample, within
@@ -13,18 +14,18 @@ FAINT_EDGE = 3.0  # Lab units
 SAME_COLOUR = 9.0  # Lab units
 USUAL_BACKDROP = 0.25  # share of the seen outline that a colour must border on to be the backdrop's for sure
 
-EDGE, TIGHT, ON_MASK, ENDS = range(4)  # the columns of the evidence
+# The columns of the evidence: an edge is near the point, the strongest is on it, the mask holds it, and ends there.
+EDGE, TIGHT, ON_MASK, ENDS = range(4)
 
 
-def outline_cues(outline: np.ndarray, fineness: np.ndarray, seen: Observation) -> dict[str, float]:
-    """`fineness` (n,) shrinks the unit at each point. All are shares of the outline that is in the photo."""
+def outline_cues(outline: np.ndarray, seen: Observation) -> dict[str, float]:
+    """`cut` is the share of the outline beyond the photo's edge, and the others are shares of the rest."""
+    fineness = fineness_of(outline, seen.unit)
     lab, scale = seen.pyramid.level(seen.unit * float(np.median(fineness)) if len(outline) else 1)
     evidence, colours = _evidence(outline, fineness * seen.unit, lab, scale, seen.mask)
     count, no_edge, off_mask = len(evidence) + 8, 1 - evidence[:, EDGE], 1 - evidence[:, ON_MASK]
     return {
-        "edges": float(evidence[:, EDGE].sum() / count),
         "tight": float(evidence[:, TIGHT].sum() / count),
-        "traced": float(evidence[:, ENDS].sum() / count),
         "bare": float(off_mask @ no_edge / count),
         "through": float(off_mask * no_edge @ _like_backdrop(colours, evidence[:, ENDS].copy()) / count),
         "cut": 1 - len(evidence) / max(len(outline), 1),

@@ -21,7 +21,7 @@ def shading_cues(comparison: np.ndarray) -> dict[str, float]:
 
 def colour_cues(view: SurfaceView, comparison: np.ndarray, seen: Observation) -> dict[str, float]:
     if not seen.mesh.coloured:
-        return {"lightness_gap": 0.0, "hue": 0.0, "hue_gap": 0.0, "pattern_gap": 0.0, "colourless": 1.0}
+        return {"hue": 0.0, "pattern_gap": 0.0, "colourless": 1.0}
     colours = _colour_pairs(view.layers, comparison, *seen.pyramid.level(2 * seen.unit))
     painted, observed = steady_colours(colours)
     gaps, count = painted - observed, len(painted) + 4  # drawn towards 0 where there is little to go on
@@ -29,13 +29,7 @@ def colour_cues(view: SurfaceView, comparison: np.ndarray, seen: Observation) ->
     pattern = np.hypot(gaps[:, 1] - offset[1], gaps[:, 2] - offset[2]).sum() / count
     # A colour that matches is evidence too, the more so the stronger it is. So a coloured mesh beats its plain twin.
     hue = (np.hypot(*observed[:, 1:].T) - np.hypot(*gaps[:, 1:].T)).sum() / count
-    return {
-        "lightness_gap": float(abs(offset[0])),
-        "hue": float(hue),
-        "hue_gap": math.hypot(offset[1], offset[2]),
-        "pattern_gap": float(pattern),
-        "colourless": 0.0,
-    }
+    return {"hue": float(hue), "pattern_gap": float(pattern), "colourless": 0.0}
 
 
 @compiled(fastmath=True, error_model="numpy")

@@ -1,0 +1,78 @@
+"""What a search does with each new leader, before it trusts it."""
+
+from dataclasses import dataclass, field, replace
+
+from ..clock import stage
+from ..coarse.variants import look_alikes
+from ..detect.from_poses import masks_from_poses, unclaimed
+from ..objects.model import Models
+from ..records import Photo, Pose
+from ..scene.equivalence import UNLIKELY
+from ..scene.occlusion import occlusions
+from .coarse import CoarsePoses
+from .frontier import FIRST_VIEWS, Frontier, detection_of
+from .hypotheses import Hypotheses
+from .settings import SearchSettings
+
+CONTENDERS = 2  # hypotheses of a look-alike on a settled mask
+
+
+@dataclass(eq=False)
+class FollowUp:
+    photo: Photo
+    models: Models
+    coarse_poses: CoarsePoses
+    frontier: Frontier
+    hypotheses: Hypotheses
+    settings: SearchSettings
+    done: set[int] = field(default_factory=set)  # the hypotheses that need none
+
+    def __call__(self) -> None:
+        settings, hypotheses = self.settings, self.hypotheses
+        if settings.compete:
+            hypotheses.add(self._contenders())
+        done = set(hypotheses.leaders)
+        if settings.variants:
+            with stage("verify"):
+                variants = look_alikes(self.photo, self._new_leaders(), self.models)
+            hypotheses.add(variants)
+        done.update(hypotheses.leaders)
+        if settings.remask:
+            done.update(self._remask())
+        if settings.compete:
+            done.update(hypotheses.add(self._shared_out()))
+        self.done |= done
+
+    def _new_leaders(self) -> list[Pose]:
+        return [pose for number, pose in self.hypotheses.leaders.items() if number not in self.done]
+
+    def _contenders(self) -> list[Pose]:
+        """Coarse poses of other objects on pixels that have just been settled, before those are closed to them."""
+        with stage("verify"):
+            contested = self.frontier.contested([one for one in self._new_leaders() if one in self.hypotheses.settled])
+        coarse = self.coarse_poses(contested, FIRST_VIEWS)
+        with stage("verify"):
+            self.frontier.add(coarse)
+            return [pose for found in contested for pose in self.frontier.poses_on(found, CONTENDERS)]
+
+    def _remask(self) -> list[int]:
+        """Each proposes its own mask. A better mask is no reason to win, so its runners-up get that too."""
+        hypotheses = self.hypotheses
+        with stage("remask"):
+            inexact = [pose for pose in self._new_leaders() if not pose.exact_mask]
+            remasked = masks_from_poses(self.photo, inexact, self.models, self.settings.segmenter)
+        numbers, rivals = hypotheses.add(remasked), []
+        for number, pose in hypotheses.leaders.items():
+            if number in numbers:
+                rivals += [replace(rival, mask=pose.mask) for rival in hypotheses.runners_up(number)]
+        return [*numbers, *hypotheses.add(rivals)]
+
+    def _shared_out(self) -> list[Pose]:
+        """The leaders whose masks hold pixels of other leaders, now without those."""
+        leaders, ceding = [pose for pose in self.hypotheses.leaders.values() if pose.confidence >= UNLIKELY], []
+        with stage("verify"):
+            for pose, (_, theirs) in zip(leaders, occlusions(self.photo, leaders, self.models)):
+                rest = None if pose.exact_mask else unclaimed(detection_of(pose), theirs)
+                if rest and rest.mask is not pose.mask:
+                    ceding.append(replace(pose, mask=rest.mask))
+        return ceding
