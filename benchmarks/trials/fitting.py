@@ -19,8 +19,13 @@ RANKING: Signs = {
     **dict.fromkeys(("aloof", "sunken"), -1),
     **dict.fromkeys(("colourless", "derived", "copied"), 0),
 }
-PRESENCE: Signs = {"ranking": 1, "features": 1, "misplaced": -1, "resting": 1, "colourless": 0}
-CONFIDENCE: Signs = {**PRESENCE, "rivalry": -1, "range": -1}
+FINALIST: Signs = {"ranking": 1, "features": 1, "misplaced": -1, "spill": -1, "resting": 1, "contest": -1}
+SIGNS = {
+    "ranking": RANKING,
+    "presence": {**FINALIST, "similarity": 1, "together": 1, "colourless": 0},
+    "confidence": {**FINALIST, "rivalry": -1, "slack": -1, "told": 1},
+}
+THERE_WITHIN = 0.5  # diameters between the centres of a pose and an instance
 RIDGE = 3.0  # on weights of standardised cues
 CHOICE_WEIGHT = 30.0  # of the AR that picking by the odds would score, against the log-loss
 
@@ -65,12 +70,12 @@ def ranking_model(hypotheses: pd.DataFrame) -> Model:
 
 
 def fitted(hypotheses: pd.DataFrame, chosen: pd.DataFrame, ranked_by: Model) -> dict[str, Model]:
-    """`chosen` has the columns `right`, a probability, and `there`. Its `ranking` came from `ranked_by`."""
+    """`chosen` has each object's `diameter` too. Its cue `ranking` came from the model `ranked_by`."""
     ranking = ranking_model(hypotheses)
     chosen = chosen.assign(ranking=chosen.ranking + log_odds(ranking, chosen) - log_odds(ranked_by, chosen))
     models = {
         "ranking": ranking,
-        "presence": fit(chosen, PRESENCE, chosen.there),
-        "confidence": fit(chosen, CONFIDENCE, chosen.right),
+        "presence": fit(chosen, SIGNS["presence"], chosen.translation_mm < THERE_WITHIN * chosen.diameter),
+        "confidence": fit(chosen, SIGNS["confidence"], chosen.mssd < RIGHT_WITHIN),
     }
     return {name: {cue: round(float(weight), 3) for cue, weight in model.items()} for name, model in models.items()}

@@ -25,6 +25,7 @@ from .settings import SearchSettings
 TURNED_MASKS = 3  # per instance and wave
 FURTHER_INSTANCE = 0.45  # of the detection scores of those that were found, which a further one has at least
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
+UNPOLISHED = -4.0  # the cue `slack` of a pose that the solver has not measured it for: about a poor fit's
 MOST_WAVES = 10  # more, when the count is unknown and each wave still finds instances
 
 type Missing = dict[ObjectId, int]  # how many instances of each object are still sought
@@ -103,11 +104,12 @@ class Search:
     def _conclude(self) -> list[Pose]:
         settings, catalogue = self.settings, self.catalogue
         with stage("confidence"):
-            chosen = self.hypotheses.finalists()
-            measured = feature_cues(self.photo, chosen, catalogue, catalogue.backbone)
-            finalists = [replace(pose, cues={**pose.cues, **cues}) for pose, cues in zip(chosen, measured)]
-            likely = [pose for pose in finalists if probability("presence", pose.cues) > LIKELY]
-            unlikely = [pose for pose in finalists if pose not in likely]
+            chosen, poses = self.hypotheses.finalists(), []
+            for pose, cues in zip(chosen, feature_cues(self.photo, chosen, catalogue, catalogue.backbone)):
+                cues = {**pose.cues, **cues, "told": float(bool(self.counts[pose.object])), "slack": UNPOLISHED}
+                poses.append(replace(pose, cues=cues))
+            likely = [pose for pose in poses if probability("presence", pose.cues) > LIKELY]
+            unlikely = [pose for pose in poses if pose not in likely]
         if self.refiner:
             with stage("refine"):
                 hidden = [in_front for in_front, _ in occlusions(self.photo, likely, catalogue)]

@@ -32,8 +32,6 @@ def _cues(pyramid: Pyramid, pose: Pose, model: ObjectModel) -> dict[str, float]:
     outline = outline_seen(camera, eye, *model.contours)
     cues = outline_cues(outline, seen) | {"spill": math.log(0.02 + spill(outline, seen.mask))}
     cues["matched"] = MatchesTerm(seen, pose.matches, 1.0).agreement(R, centre) if pose.matches else 0.0
-    cues["range"] = math.log(max(math.hypot(*eye), 1.0))
-    cues["pixels"] = math.log(1 + np.count_nonzero(pose.region)) / 2
 
     view, comparison = ShadingTerm(seen, model.surfaces).compared(camera, eye)
     return cues | shading_cues(comparison) | colour_cues(view, comparison, seen)
