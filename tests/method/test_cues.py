@@ -50,7 +50,7 @@ def striped(rgb):
         ("spill", 1.5, {"remask": grown}),
         ("visible", -0.4, {"remask": halved}),
         ("bare", 0.3, {"remask": halved, "repaint": covered}),
-        ("through", 0.2, {"remask": halved, "repaint": erased}),
+        ("backdrop", 0.2, {"remask": halved, "repaint": erased}),
         ("cut", 0.2, {"t": np.array([260.0, -30, 500])}),
         ("hue", -0.1, {"repaint": lambda rgb: rgb[..., ::-1]}),
         ("pattern_gap", 0.1, {"repaint": striped}),
@@ -60,9 +60,9 @@ def test_a_spoilt_pose_mask_or_photo_moves_its_cue(cue, change, spoilt):
     assert (cues(**spoilt)[cue] - cues()[cue]) / change > 1
 
 
-def test_an_outline_off_its_mask_is_not_bare_where_the_object_goes_on_nor_through_where_it_is_covered():
+def test_an_outline_off_its_mask_is_not_bare_where_the_object_goes_on_nor_on_the_backdrop_where_it_is_covered():
     assert cues(remask=halved)["bare"] < 0.15
-    assert cues(remask=halved, repaint=covered)["through"] < 0.05
+    assert cues(remask=halved, repaint=covered)["backdrop"] < 0.05
 
 
 @pytest.mark.parametrize("cue", ["shading", "slopes"])

@@ -30,7 +30,7 @@ class FollowUp:
     def __call__(self) -> None:
         settings, hypotheses = self.settings, self.hypotheses
         if settings.compete:
-            hypotheses.add(self._contenders())
+            hypotheses.add(self._contenders() + self._stacked())
         done = set(hypotheses.leaders)
         if settings.variants:
             with stage("verify"):
@@ -40,7 +40,7 @@ class FollowUp:
         if settings.remask:
             done.update(self._remask())
         if settings.compete:
-            done.update(hypotheses.add(self._shared_out()))
+            done.update(hypotheses.add(self._shared_out([*hypotheses.leaders.values()])))
         self.done |= done
 
     def _new_leaders(self) -> list[Pose]:
@@ -67,9 +67,18 @@ class FollowUp:
                 rivals += [replace(rival, mask=pose.mask) for rival in hypotheses.runners_up(number)]
         return [*numbers, *hypotheses.add(rivals)]
 
-    def _shared_out(self) -> list[Pose]:
-        """The leaders whose masks hold pixels of other leaders, now without those."""
-        leaders, ceding = [pose for pose in self.hypotheses.leaders.values() if pose.confidence >= UNLIKELY], []
+    def _stacked(self) -> list[Pose]:
+        """Copies on one mask look poor until they have shared it out, so they do that whether they lead or not."""
+        with stage("verify"):
+            settled = self.hypotheses.settled
+            if not any(pose.cues["copied"] and pose.confidence >= UNLIKELY for pose in self.hypotheses):
+                return []
+            scene = self.hypotheses.scene_of(lambda pose: pose in settled[:1] or bool(pose.cues["copied"]))
+        return [pose for pose in self._shared_out(scene) if pose.cues["copied"]]
+
+    def _shared_out(self, scene: list[Pose]) -> list[Pose]:
+        """The poses whose masks hold pixels of the others, now without those."""
+        leaders, ceding = [pose for pose in scene if pose.confidence >= UNLIKELY], []
         with stage("verify"):
             for pose, (_, theirs) in zip(leaders, occlusions(self.photo, leaders, self.models)):
                 rest = None if pose.exact_mask else unclaimed(detection_of(pose), theirs)

@@ -1,7 +1,7 @@
 """A search's refined hypotheses, and the scene that they make so far."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..refine.refiner import Refiner
 from ..scene.choice import choose
 from ..scene.equivalence import UNLIKELY, consensus, distinct_from, odds, rivalry
 from ..scene.layout import Layout
-from ..scene.support import shared_plane, support_cues
+from ..scene.support import plane_under, shared_plane, support_cues
 from ..verify.confidence import ranked
 from ..verify.cues import picture_cues
 from .settings import SearchSettings
@@ -56,6 +56,11 @@ class Hypotheses:
                 self._rank()
         return numbers
 
+    def scene_of(self, wanted: Callable[[Pose], bool]) -> list[Pose]:
+        """The likeliest scene that the `wanted` ones alone would make."""
+        poses = [pose if wanted(pose) else replace(pose, confidence=0.0) for pose in self._poses]
+        return [pose for pose in self._chosen(poses).values() if pose.confidence]
+
     def runners_up(self, number: int) -> list[Pose]:
         """On a hypothesis's pixels: the best different pose of its object, and the best of another object."""
         pose = self._poses[number]
@@ -82,13 +87,22 @@ class Hypotheses:
         """Each in the light of the leaders so far."""
         certainties = np.zeros(len(self._poses))
         certainties[list(self.leaders)] = [pose.confidence for pose in self.leaders.values()]
-        likely = [pose for pose in self.leaders.values() if self._settings.support and pose.confidence > LIKELY]
-        plane = shared_plane(likely, self._models)
         hidden, (together, aloof) = self._layout.hidden(certainties), self._layout.company(certainties)
-        for number, pose in enumerate(self._poses):
+        for number, (pose, support) in enumerate(zip(self._poses, self._support())):
             context = {"hidden": hidden[number], "together": together[number], "aloof": aloof[number]}
-            self._poses[number] = ranked(pose, context | support_cues(pose, plane, self._models[pose.object]))
+            self._poses[number] = ranked(pose, context | support)
         self.leaders = self._chosen(self._poses)
+
+    def _support(self) -> list[dict[str, float]]:
+        """How each meets the leaders' plane. Where they share none, the plane under the best flat one stands in."""
+        likely = [pose for pose in self.leaders.values() if self._settings.support and pose.confidence > LIKELY]
+        planes = [shared_plane(likely, self._models)] * len(self._poses)
+        if planes[0] is None and self._settings.support:
+            for number, pose in self.leaders.items():
+                if pose in self.settled and (plane := plane_under(pose, self._models[pose.object])):
+                    planes = [None if rival else plane for rival in self._layout.conflicts()[number]]
+                    break
+        return [support_cues(pose, plane, self._models[pose.object]) for pose, plane in zip(self._poses, planes)]
 
     def _chosen(self, poses: Sequence[Pose]) -> dict[int, Pose]:
         return {number: poses[number] for number in choose(poses, self._layout, self._counts, self._settings.compete)}

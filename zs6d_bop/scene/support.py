@@ -14,6 +14,8 @@ TILT_NOISE, MOST_TILT = np.radians(3), np.radians(15)  # between a resting face 
 SLIDE_NOISE, MOST_SLIDE = 0.012, 0.08  # along the line of sight to the plane, as shares of the distance
 FOOT_NOISE = 0.015  # diameters, of the height at which an object meets the plane
 CONTACT_NOISES = 3.0  # so many of the two together, a pose may be off the plane and still seem to touch it
+STACK_HEIGHT = 0.05  # diameters, by which one flat object may lie above the next
+FLAT = 0.3  # an object's thickness to its width, at most
 LEAST_AGREEMENT = 2.5  # in objects that fit perfectly. Fewer agree by chance, as in a pile
 MOST_OBJECTS = 16  # the first so many propose planes
 
@@ -60,16 +62,29 @@ def on_shared_plane(poses: Sequence[Pose], models: Models, pull: float) -> list[
 
 
 def support_cues(pose: Pose, plane: Contact | None, model: ObjectModel) -> dict[str, float]:
-    """0..1: whether the pose touches the plane, lies flat on it too, or goes through it."""
+    """0..1: whether the pose touches the plane, lies flat on it too, or goes through one that several objects share."""
     if plane is None:
         return dict.fromkeys(("touching", "resting", "sunken"), 0.0)
     mesh, up = model.low_poly, plane.normal @ pose.R  # in the mesh's frame
     offset = plane.normal @ pose.t - plane.level
     height = float((mesh.extremes @ up).min() + offset)
     noise = math.hypot(FOOT_NOISE * mesh.diameter, SLIDE_NOISE * (mesh.centre @ up + offset + plane.level))
+    shared = len(plane.ups) > 1
+    noise += 0 if shared else STACK_HEIGHT * mesh.diameter
     touching = math.exp(-((height / (CONTACT_NOISES * noise)) ** 2))
     flat = math.exp(-2 * (1 - (model.resting_faces[:, :3] @ up).max()) / MOST_TILT**2)
-    return {"touching": touching, "resting": touching * flat, "sunken": (1 - touching) * (height < 0)}
+    return {"touching": touching, "resting": touching * flat, "sunken": (1 - touching) * (height < 0) * shared}
+
+
+def plane_under(pose: Pose, model: ObjectModel) -> Contact | None:
+    """A flat object lies flat on something, as do its neighbours in a row or a stack."""
+    axes, sides, _ = model.low_poly.box
+    if sides[0] > FLAT * sides[1]:
+        return None
+    centre = pose.R @ model.low_poly.centre + pose.t
+    up = pose.R @ axes[0] * -np.sign(pose.R @ axes[0] @ centre)  # the camera is above it
+    foot = ((model.low_poly.extremes @ pose.R.T + pose.t) @ up).min()
+    return Contact(up[None], np.array([foot]), centre[None], up, float(foot))
 
 
 def shared_plane(poses: Sequence[Pose], models: Models) -> Contact | None:

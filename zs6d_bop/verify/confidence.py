@@ -32,5 +32,7 @@ def ranked(pose: Pose, context: Mapping[str, float]) -> Pose:
     off_mask = 1 - pose.cues["visible"]
     hidden = min(context["hidden"], off_mask)
     cues = {**pose.cues, **context, "hidden": hidden, "unexplained": off_mask - hidden}
-    cues["stray"] = cues["bare"] * cues["unexplained"] / max(off_mask, 1e-3)
+    # Outline that other poses hide need show nothing.
+    exposed = cues["unexplained"] / max(off_mask, 1e-3)
+    cues |= {"stray": exposed * cues["bare"], "through": exposed * cues["backdrop"]}
     return replace(pose, confidence=probability("ranking", cues), cues=cues)

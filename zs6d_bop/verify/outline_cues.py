@@ -27,7 +27,7 @@ def outline_cues(outline: np.ndarray, seen: Observation) -> dict[str, float]:
     return {
         "tight": float(evidence[:, TIGHT].sum() / count),
         "bare": float(off_mask @ no_edge / count),
-        "through": float(off_mask * no_edge @ _like_backdrop(colours, evidence[:, ENDS].copy()) / count),
+        "backdrop": float(off_mask * no_edge @ _like_backdrop(colours, evidence[:, ENDS].copy()) / count),
         "cut": 1 - len(evidence) / max(len(outline), 1),
     }
 
