@@ -22,7 +22,7 @@ RANKING: Signs = {
 FINALIST: Signs = {"ranking": 1, "features": 1, "misplaced": -1, "spill": -1, "resting": 1, "contest": -1}
 SIGNS = {
     "ranking": RANKING,
-    "presence": {**FINALIST, "similarity": 1, "together": 1, "colourless": 0},
+    "presence": {**FINALIST, "similarity": 1, "colourless": 0},
     "confidence": {**FINALIST, "rivalry": -1, "slack": -1, "told": 1},
 }
 THERE_WITHIN = 0.5  # diameters between the centres of a pose and an instance

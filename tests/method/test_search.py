@@ -153,7 +153,7 @@ def test_the_shared_plane_has_the_last_word(monkeypatch):
 
 
 def test_a_tie_lowers_the_confidence_and_not_the_presence(monkeypatch):
-    (clear,) = found().poses
-    monkeypatch.setattr("zs6d_bop.pipelines.hypotheses.rivalry", lambda *_: 1.0)
-    (tied,) = found().poses
+    (clear,) = found(remask=False).poses
+    monkeypatch.setattr("zs6d_bop.pipelines.hypotheses.distinct_from", lambda pose, *_: [pose])
+    (tied,) = found(remask=False).poses
     assert tied.confidence < clear.confidence <= clear.presence == tied.presence

@@ -10,7 +10,7 @@ from zs6d_bop.geometry.camera import project
 from zs6d_bop.records import Matches, Pose
 from zs6d_bop.scene.equivalence import consensus, distinct_from, merged, rivalry
 from zs6d_bop.scene.support import support_cues
-from zs6d_bop.verify.confidence import ranked
+from zs6d_bop.verify.confidence import ranked, rated, weights
 from zs6d_bop.verify.cues import picture_cues
 
 R, T = turned(np.eye(3), (130, 25, -30)), np.array([50.0, -30, 650])
@@ -78,3 +78,13 @@ def test_the_true_pose_outranks_turned_ones(mesh):
     true, *wrong = (ranked(replace(pose, cues=start | own), alone).confidence for pose, own in zip(poses, cues))
     assert true > 0.5
     assert true > max(wrong)
+
+
+def test_a_far_object_is_as_surely_there_and_less_surely_right():
+    cues = dict.fromkeys({**weights()["presence"], **weights()["confidence"]}, 0.0) | {"ranking": 30.0}
+    mesh = shapes.centred(bracket())
+    near, far = (
+        rated(Pose("it", R, np.array([0, 0, z * mesh.diameter]), 1, cues=cues), mesh) for z in (3, 0.2 / 0.014)
+    )
+    assert near.presence == far.presence > near.confidence > 0.99
+    assert far.confidence == pytest.approx(0.683, abs=0.01)  # within one deviation

@@ -1,11 +1,9 @@
 """The default method, networks and all, on drawn scenes of parts that are easily taken for each other."""
 
-from functools import cache
-
 import numpy as np
 import pytest
 from bop_eval.datasets.demo import shapes
-from stage_tools import K, degrees_between, photograph, turned
+from stage_tools import K, photograph, turned
 
 from zs6d_bop import Estimator
 from zs6d_bop.geometry.rotations import AllRotations
@@ -36,18 +34,22 @@ MESHES = {
 }
 
 
-@cache
-def estimator():
-    return Estimator(MESHES, Method(views=AllRotations(count=160)))
+def found(rgb, *names, count=None):
+    return estimator(names)(rgb, K, count=count)
+
+
+def estimator(names):
+    return Estimator({name: MESHES[name] for name in names}, Method(views=AllRotations(count=160)))
 
 
 def scene(*parts):
     """Each part is a name, a place on the table in mm, and degrees about the vertical."""
-    truths, rgb, nearest = [], None, np.full((480, 640), np.inf)
+    rgb = np.random.default_rng(0).normal((70, 120, 115), 3, (480, 640, 3)).astype(np.uint8)
+    truths, nearest = [], np.full((480, 640), np.inf)
     for name, place, degrees in parts:
         R, t = TABLE @ turned(np.eye(3), (0, 0, degrees)), TABLE @ place + [0, 0, 430]
         photo, depth = photograph(MESHES[name], R, t)[0].rgb, draw_depth(MESHES[name], R, t, K, 480, 640)
-        rgb = photo if rgb is None else np.where((depth < nearest)[..., None], photo, rgb)
+        rgb = np.where((depth < nearest)[..., None], photo, rgb)
         nearest = np.minimum(nearest, depth)
         truths.append((name, R, t))
     return rgb, truths
@@ -58,28 +60,31 @@ def assert_each_found_once(poses, truths):
     for name, R, t in truths:
         # Across the line of sight, within less than two neighbours are apart.
         (pose,) = [pose for pose in poses if np.linalg.norm(pose.t * t[2] / pose.t[2] - t) < 8]
-        assert pose.object == name and abs(pose.t[2] / t[2] - 1) < 0.04
-        turns = estimator().symmetries(name).transforms(1)[:, :3, :3]
-        assert min(degrees_between(pose.R, R @ turn) for turn in turns) < 12
+        assert pose.object == name
+        # A roll about a tool's length hardly moves its surface, so the error is MSSD.
+        mesh, turns = MESHES[name], estimator([name]).symmetries(name).transforms(1)
+        points = mesh.vertices @ turns[:, :3, :3].mT + turns[:, None, :3, 3]
+        apart = np.linalg.norm(points @ R.T + t - (mesh.vertices @ pose.R.T + pose.t), axis=2)
+        assert apart.max(1).min() < 0.15 * mesh.diameter
 
 
 @pytest.mark.parametrize("degrees", [0, 35])
 def test_two_tone_tools_side_by_side(degrees):
     across = turned(np.eye(3), (0, 0, degrees))[:, 1]
     rgb, truths = scene(*(("screwdriver", side * across, degrees) for side in (-12, 12)))
-    assert_each_found_once(estimator()(rgb, K, count={"screwdriver": None}), truths)
+    assert_each_found_once(found(rgb, "screwdriver"), truths)
 
 
 def test_a_fanned_stack():
     rgb, truths = scene(*(("plate", [-30 + 30 * i, -25 + 25 * i, 5 * i], 15 * i) for i in range(3)))
-    assert_each_found_once(estimator()(rgb, K, count={"plate": 3}), truths)
+    assert_each_found_once(found(rgb, "plate", count=3), truths)
 
 
 def test_parts_that_differ_only_in_colour_and_one_that_is_absent():
     rgb, truths = scene(("grey", [-80, 40, 0], 20), ("yellow", [80, 40, 0], 100), ("yellow", [0, -70, 0], 200))
-    assert_each_found_once(estimator()(rgb, K, count=dict.fromkeys(("grey", "yellow", "screwdriver"))), truths)
+    assert_each_found_once(found(rgb, "grey", "yellow", "screwdriver"), truths)
 
 
 def test_one_cube_gets_one_pose_among_look_alikes():
     rgb, _ = scene(("cube", [0, 0, 0], 30))
-    assert len(estimator()(rgb, K, count={"cube": None, "near cube": None})) == 1
+    assert len(found(rgb, "cube", "near cube")) == 1

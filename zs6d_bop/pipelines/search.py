@@ -14,7 +14,7 @@ from ..refine.refiner import Refiner
 from ..scene.occlusion import occlusions
 from ..scene.selection import select
 from ..scene.support import on_shared_plane
-from ..verify.confidence import probability
+from ..verify.confidence import probability, rated
 from ..verify.features import feature_cues
 from .coarse import CoarsePoses
 from .follow_up import FollowUp
@@ -118,13 +118,8 @@ class Search:
             placed = on_shared_plane(likely, catalogue, settings.support) if settings.support else likely
 
         # A tie between two poses of a part that is plainly there lowers the confidence, but does not hide the part.
-        reported = []
-        for pose in placed + unlikely:
-            presence = probability("presence", pose.cues)
-            if self.counts[pose.object] or presence >= settings.threshold:
-                confidence = min(probability("confidence", pose.cues), presence)  # only what is there can be right
-                reported.append(replace(pose, confidence=confidence, presence=presence))
-        return best_first(reported)
+        poses = [rated(pose, catalogue[pose.object].low_poly) for pose in placed + unlikely]
+        return best_first(one for one in poses if self.counts[one.object] or (one.presence or 0) >= settings.threshold)
 
     def _missing(self, found: Counter[ObjectId], before: Counter[ObjectId], wave: int) -> Missing:
         """Past the last wave, only objects of unknown count go on, and only while instances keep turning up."""

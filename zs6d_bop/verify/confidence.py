@@ -1,16 +1,20 @@
 """Logistic models from cues to the odds that a pose is right."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from scipy.special import expit
 
-from ..records import Pose
+from ..geometry.mesh import Mesh
+from ..records import RIGHT_WITHIN, Pose
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by `make calibrate`
+SCALE_ERROR = 0.014  # the deviation of a real mesh's size and a real focal length together, which a simulation lacks
 
 
 @cache
@@ -36,3 +40,14 @@ def ranked(pose: Pose, context: Mapping[str, float]) -> Pose:
     exposed = cues["unexplained"] / max(off_mask, 1e-3)
     cues |= {"stray": exposed * cues["bare"], "through": exposed * cues["backdrop"]}
     return replace(pose, confidence=probability("ranking", cues), cues=cues)
+
+
+def rated(pose: Pose, mesh: Mesh) -> Pose:
+    """A chosen pose, with its presence and its final confidence. Only what is there can be right."""
+    presence = probability("presence", pose.cues)
+    # No photo shows an error in scale, and the further the object, the more of its diameters that moves it.
+    spread = SCALE_ERROR * float(np.linalg.norm(pose.R @ mesh.centre + pose.t)) / mesh.diameter
+    near_enough = math.erf(RIGHT_WITHIN / (math.sqrt(2) * spread + 1e-9))
+    return replace(
+        pose, confidence=min(probability("confidence", pose.cues) * near_enough, presence), presence=presence
+    )
