@@ -13,7 +13,7 @@ from ..geometry.directions import unit
 from ..geometry.mesh import Mesh
 from ..objects.model import Models
 from ..records import Detection, ObjectId, Photo, Pose
-from ..render.zbuffer import depth_patch
+from ..render.surface import draw_depth
 from ..threads import thread_map
 
 SIDE = 48  # cells along a silhouette's length
@@ -119,7 +119,4 @@ def _coarse_camera(photo: Photo, pose: Pose, mesh: Mesh) -> tuple[np.ndarray, in
 
 
 def _silhouette(pose: Pose, mesh: Mesh, K: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
-    depth, top, left = depth_patch(mesh.vertices, mesh.faces, pose.R, pose.t, K, *grid)
-    silhouette = np.zeros(grid, bool)
-    silhouette[top : top + depth.shape[0], left : left + depth.shape[1]] = np.isfinite(depth)
-    return silhouette
+    return np.isfinite(draw_depth(mesh, pose.R, pose.t, K, *grid))

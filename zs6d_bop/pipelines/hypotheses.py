@@ -100,7 +100,7 @@ class Hypotheses:
         if planes[0] is None and self._settings.support:
             for number, pose in self.leaders.items():
                 if pose in self.settled and (plane := plane_under(pose, self._models[pose.object])):
-                    planes = [None if rival else plane for rival in self._layout.conflicts()[number]]
+                    planes = [None if rival else plane for rival in self._layout.conflicts[number]]
                     break
         return [support_cues(pose, plane, self._models[pose.object]) for pose, plane in zip(self._poses, planes)]
 

@@ -23,7 +23,7 @@ def choose(hypotheses: Sequence[Pose], layout: Layout, counts: Counts, compete: 
     objects = np.array([names.index(pose.object) for pose in hypotheses])
     same_object = objects[:, None] == objects
     rivals = same_object | compete
-    conflicts = layout.conflicts() & rivals
+    conflicts = layout.conflicts & rivals
 
     # Of those that put one object on the same pixels, only the best can win.
     repeats = layout.alike() & same_object

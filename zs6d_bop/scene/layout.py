@@ -40,6 +40,8 @@ class Layout:
         self._shared: np.ndarray = np.zeros((0, 0))  # how many the column's pose explains too
         self._covered: np.ndarray = np.zeros((0, 0))  # how many lie in its silhouette
         self._behind = np.zeros((0, 0), bool)  # whether it is surely in front of those
+        # Whether the two explain the same pixels, or one of them shows where the other would hide it.
+        self.conflicts = np.zeros((0, 0), bool)
 
     def add(self, poses: Sequence[Pose]) -> None:
         if not poses:
@@ -57,12 +59,9 @@ class Layout:
         self._counts = counts
         self._shared, self._covered, own_depths, their_depths = counts
         self._behind = own_depths > their_depths * (1 + 2 * DISTANCE_ERROR)
-
-    def conflicts(self) -> np.ndarray:
-        """(n, n) bool: the two explain the same pixels, or one of them shows where the other would hide it."""
         covered = self._shares(self._covered) > MOSTLY_TAKEN
         either = (self._shares(self._shared) > MOSTLY_TAKEN) | (covered & (covered.T | self._behind))
-        return either | either.T
+        self.conflicts = either | either.T
 
     def rivals(self, number: int) -> tuple[list[int], list[int]]:
         """The hypotheses on its pixels: those of its object, itself among them, and those of other objects."""
@@ -79,7 +78,7 @@ class Layout:
 
     def hidden(self, certainties: np.ndarray) -> np.ndarray:
         """(n,) the share of each silhouette that lies off its mask and behind other poses, which are so certain."""
-        in_front = ~(self.conflicts() | self._behind)
+        in_front = ~(self.conflicts | self._behind)
         areas = np.array([len(one.cells) for one in self._footprints])
         return np.minimum(certainties @ ((self._covered - self._shared) * in_front) / np.maximum(areas, 1), 1)
 
@@ -94,7 +93,7 @@ class Layout:
         distances, sights = np.linalg.norm(centres, axis=1), unit(centres)
         across = np.linalg.norm(sights[:, None] - sights[others], axis=2) * distances[others]
         slopes = (distances[:, None] - distances[others]) / (across + (diameters[:, None] + diameters[others]) / 2)
-        weights = certainties[others] * ~self.conflicts()[:, others]
+        weights = certainties[others] * ~self.conflicts[:, others]
         weights /= weights.sum(1, keepdims=True) + 0.3
         together = (weights / (1 + slopes**2)).sum(1)
         return together, weights.sum(1) - together
@@ -102,8 +101,8 @@ class Layout:
     def collide(self, first: int, second: int) -> bool:
         """Whether the two solids share a volume, even if their distances are a little off."""
         if (first, second) not in self._collisions:
-            poses = sorted((self._poses[first], self._poses[second]), key=lambda pose: self._diameter(pose))
-            self._collisions[first, second] = self._sunken(*poses)
+            numbers = sorted((first, second), key=lambda number: self._diameter(self._poses[number]))
+            self._collisions[first, second] = self._sunken(*numbers)
         return self._collisions[first, second]
 
     def _products(self, rows: Sequence[Footprint], columns: Sequence[Footprint]) -> np.ndarray:
@@ -121,9 +120,10 @@ class Layout:
         layers = explained.astype(np.float32), np.ones_like(depths), depths
         return [csr_array((values, cells, starts), shape) for values in layers]
 
-    def _sunken(self, small: Pose, large: Pose) -> bool:
+    def _sunken(self, smaller: int, larger: int) -> bool:
+        small, large = self._poses[smaller], self._poses[larger]
         inner, outer = self._models[small.object], self._models[large.object]
-        centre, other = small.R @ inner.low_poly.centre + small.t, large.R @ outer.low_poly.centre + large.t
+        centre, other = self._centres[smaller], self._centres[larger]
         if np.linalg.norm(centre - other) > inner.low_poly.radius + outer.low_poly.radius:
             return False
         points = inner.solid.points * self._diameter(small) @ small.R.T + centre - other
