@@ -68,7 +68,7 @@ def neighbours(folder: Path, method: Method) -> list[Row]:
     estimator, rows = Estimator.from_meshes(meshes, "mm", method=method), []
     for photo, truths in json.loads((folder / "truth.json").read_bytes()).items():
         name = "plate" if photo.startswith("stack") else "screwdriver"
-        poses = estimator(folder / photo, folder / "K.txt", count={name: None})
+        poses = estimator(folder / photo, folder / "K.txt", count=dict.fromkeys(meshes, 0) | {name: None})
         # Each pose counts for the instance nearest to it, since neighbours may be less than a right pose's error apart.
         errors = [[_mssd(estimator, pose, truth) for truth in truths] for pose in poses]
         found = {np.argmin(own) for own in errors if min(own) < RIGHT_WITHIN}
