@@ -1,6 +1,6 @@
 """A data set in BOP's layout: all that an estimator may see of it. Its ground truth is in truth.py."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -107,12 +107,42 @@ class BopDataset:
             raise InputError(f"the photo of {image} is missing from {folder}")
         return path
 
-    def photo(self, image: ImageId) -> Photo:
+    def photo(self, image: ImageId, with_depth: bool = False) -> Photo:
         """As stored: BOP's intrinsics and poses refer to the grid of pixels, whatever an EXIF tag says."""
         path = self.photo_path(image)
         with blamed_on(path), opened(path) as picture:
             rgb = as_rgb(picture)
-        return Photo(rgb, self.K(image))
+        return Photo(rgb, self.K(image), depth=self.depth(image) if with_depth else None)
+
+    def without_depth(self, images: Iterable[ImageId]) -> list[ImageId]:
+        return [image for image in images if self.image_path(image, "depth") is None]
+
+    def depth_path(self, image: ImageId) -> Path:
+        path = self.image_path(image, "depth")
+        if path is None:
+            raise InputError(f"the depth of {image} is missing from {self.scene_folder(image.scene_id) / 'depth'}")
+        return path
+
+    def depth(self, image: ImageId) -> np.ndarray:
+        """(H, W) float32 in mm along z; 0 where nothing was measured."""
+        path = self.depth_path(image)
+        with blamed_on(path), opened(path) as picture:
+            steps = np.asarray(picture)
+        if steps.ndim != 2:
+            raise InputError(f"{path} has colour channels, so it is not a depth image")
+        depth = np.multiply(steps, np.float32(self.depth_scale(image)), dtype=np.float32)
+        if steps.dtype.kind != "u":
+            depth[~(np.isfinite(depth) & (depth > 0))] = 0
+        return depth
+
+    def require_depth(self, images: Iterable[ImageId]) -> None:
+        """Fail now if an image has no depth, no scale for it, or only a picture of it."""
+        for image in images:
+            path = self.depth_path(image)
+            self.depth_scale(image)
+            with blamed_on(path), opened(path) as picture:
+                if not picture.mode.startswith(("I", "F")):
+                    raise InputError("it is an 8-bit or colour picture, and depth needs one channel of 16 bits or more")
 
     def image_size(self, image: ImageId) -> tuple[int, int]:
         """Width and height."""

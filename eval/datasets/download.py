@@ -86,8 +86,8 @@ def verify(spec: DatasetSpec) -> None:
     dataset = BopDataset(spec)
     targets, truth = dataset.targets(), GroundTruth(dataset)
     dataset.require_inputs(targets)
-    if truth.covers(targets) and (missing := truth.without_depth(targets)):
-        raise InputError(f"the depth of {missing[0]} is missing from {dataset.root}")
+    if truth.covers(targets):
+        dataset.require_depth(targets)
 
 
 def _install(

@@ -145,7 +145,7 @@ def _check_depth(truth: GroundTruth, sample: dict[ImageId, list[Instance]], poin
     for image, instances in sample.items():
         if truth.dataset.image_path(image, "depth") is None:
             continue
-        K, depth = truth.dataset.K(image), truth.depth(image)
+        K, depth = truth.dataset.K(image), truth.dataset.depth(image)
         for one in instances:
             pixels, z = _projected(K, one, points[one.obj_id])
             inside = ((pixels >= 0) & (pixels < depth.shape[::-1])).all(1)

@@ -1,4 +1,4 @@
-"""A data set's annotations and depth: for the scorer, `detector=gt` and oracles, and never for an estimator."""
+"""A data set's annotations: for the scorer, `detector=gt` and oracles, and never for an estimator."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -7,8 +7,6 @@ import numpy as np
 
 from zs6d_bop.errors import InputError
 from zs6d_bop.geometry.mesh import Mesh
-from zs6d_bop.io.files import blamed_on
-from zs6d_bop.io.images import opened
 
 from .files import find_image, finite, read_by_id, reading, whole
 from .targets import VISIBLE_ENOUGH, ImageId, Targets
@@ -99,17 +97,3 @@ class GroundTruth:
         if mask.shape != (height, width):
             raise InputError(f"{path} is {mask.shape[1]}x{mask.shape[0]}, but its image is {width}x{height}")
         return mask
-
-    def without_depth(self, targets: Targets) -> list[ImageId]:
-        return [image for image in targets if self.dataset.image_path(image, "depth") is None]
-
-    def depth(self, image: ImageId) -> np.ndarray:
-        """(H, W) float32 in mm along z; 0 where nothing was measured."""
-        path = self.dataset.image_path(image, "depth")
-        if path is None:
-            raise InputError(f"the depth of {image} is missing from {self.dataset.root / self.dataset.split}")
-        with blamed_on(path), opened(path) as picture:
-            depth = np.asarray(picture)
-        if depth.ndim != 2:
-            raise InputError(f"{path} has colour channels, so it is not a depth image")
-        return np.multiply(depth, np.float32(self.dataset.depth_scale(image)), dtype=np.float32)

@@ -38,7 +38,10 @@ class Experiment:
         self.truth = GroundTruth(self.dataset)
         self.plugin: PluginEstimator | None = None
         if self.settings.estimator is not None:
-            self.plugin = PluginEstimator.checked(self.settings.estimator, method.backbone, self.truth, self.targets)
+            self.plugin = PluginEstimator.checked(self.settings.estimator, method.backbone)
+        self.with_depth = self.settings.depth or bool(self.plugin and "depth" in self.plugin.needs)
+        if self.with_depth:
+            self.dataset.require_depth(self.targets)
         self.oracle = Oracle(self.settings.oracle, self.truth, self.targets) if self.settings.oracle else None
 
         detector: Any = method.detector if not self.plugin or "detections" in self.plugin.needs else None
@@ -99,18 +102,20 @@ class Experiment:
 
     def _job(self, image: ImageId) -> Job:
         inputs: list[object] = [file_digest(self.dataset.photo_path(image)), self.dataset.K(image), BopDataset]
+        if self.with_depth:
+            inputs += [file_digest(self.dataset.depth_path(image)), self.dataset.depth_scale(image)]
         given = None
         if self.recorded is not None:
             inputs += [repr(self.recorded[image]), self.true_masks]
             given = partial(self._recorded_masks, self.recorded, image)
         locator: Locator | None = None
         if self.plugin:
-            locator = self.plugin.on(image, self.truth)
+            locator = self.plugin
         elif self.oracle:
             locator = self.oracle.informed(self.method, image)
         counts: dict[ObjectId, int | None] = dict(self.targets[image].items())
         masked = frozenset(() if self.method.detector else counts)
-        return Job(partial(self.dataset.photo, image), counts, inputs, given, masked, locator)
+        return Job(partial(self.dataset.photo, image, self.with_depth), counts, inputs, given, masked, locator)
 
     def _recorded_masks(self, recorded: Recorded, image: ImageId) -> ImageResult:
         seconds = recorded[image][0].time if recorded[image] else UNKNOWN_TIME

@@ -21,7 +21,7 @@ def caveats(experiment: Experiment) -> dict[str, str]:
         found["gtmasks"] = "GT masks"
     if experiment.oracle:
         found[f"oracle-{experiment.oracle.step}"] = f"oracle: {experiment.oracle.step}"
-    if experiment.plugin and "depth" in experiment.plugin.needs:
+    if experiment.with_depth:
         found["rgbd"] = "RGB-D"
     return found
 

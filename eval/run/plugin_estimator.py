@@ -1,20 +1,16 @@
 """Running a user's whole estimator in place of the pipeline."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from zs6d_bop.clock import onboarding, stage
 from zs6d_bop.errors import InputError
-from zs6d_bop.fingerprint import file_digest
 from zs6d_bop.protocols import Backbone, Catalogue
 from zs6d_bop.records import Counts, Detection, Findings, ObjectId, Photo, Pose
 
-from ..datasets.targets import ImageId, Targets
-from ..datasets.truth import GroundTruth
 from .plugins import Plugin
 
 NEEDS = ("detections", "depth")
@@ -28,7 +24,7 @@ class Task:
     counts: Counts
     catalogue: Catalogue  # `mesh(object)`, `symmetries(object)`, `views(object, indices)`
     detections: list[Detection] | None  # only if the class's NEEDS has "detections"
-    depth: np.ndarray | None  # (H, W) mm, 0 where unknown; only if NEEDS has "depth"
+    depth: np.ndarray | None  # (H, W) mm, 0 where unknown; only with depth=true, or if NEEDS has "depth"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,32 +35,21 @@ class PluginEstimator:
     needs: frozenset[str]
     backbone_inputs: object  # stands for the catalogue's backbone in cache keys
     onboarded: set[ObjectId] = field(default_factory=set)
-    depth: Callable[[], np.ndarray] | None = None  # of the image that it is `on`
-    depth_inputs: object = None  # stands for that in cache keys
 
     @classmethod
-    def checked(cls, estimator: Any, backbone: Backbone, truth: GroundTruth, targets: Targets) -> PluginEstimator:
+    def checked(cls, estimator: Any, backbone: Backbone) -> PluginEstimator:
         if not callable(getattr(estimator, "part", None)):
             raise InputError("name a class of your own that has __call__(task), as in estimator._target_=MODULE.CLASS")
         needs = getattr(estimator, "NEEDS", ())
         needs = frozenset([needs] if isinstance(needs, str) else needs)
         if unknown := needs - set(NEEDS):
             raise InputError(f"the estimator's NEEDS may hold {' and '.join(NEEDS)}, not {min(unknown)!r}")
-        if "depth" in needs and (missing := truth.without_depth(targets)):
-            raise InputError(f"the estimator needs depth, and {truth.dataset.root} has none for {missing[0]}")
         # Ours counts by its settings, since its key would fetch weights that few estimators use.
         return cls(estimator, needs, backbone if isinstance(backbone, Plugin) else repr(backbone))
 
     @property
     def identity(self) -> object:
-        return self.estimator, self.backbone_inputs, self.depth_inputs
-
-    def on(self, image: ImageId, truth: GroundTruth) -> PluginEstimator:
-        path = truth.dataset.image_path(image, "depth") if "depth" in self.needs else None
-        if path is None:
-            return self
-        inputs = file_digest(path), truth.dataset.depth_scale(image)
-        return replace(self, depth=partial(truth.depth, image), depth_inputs=inputs)
+        return self.estimator, self.backbone_inputs
 
     def onboard(self, name: ObjectId, catalogue: Catalogue) -> None:
         if name not in self.onboarded and hasattr(self.estimator, "onboard"):
@@ -72,11 +57,11 @@ class PluginEstimator:
         self.onboarded.add(name)
 
     def locate(self, photo: Photo, counts: Counts, detections: Sequence[Detection], catalogue: Catalogue) -> Findings:
-        with onboarding():  # reading the depth is no more a part of the time than reading the photo is
-            depth = self.depth() if self.depth else None
+        with onboarding():
             for name in counts:
                 self.onboard(name, catalogue)
-        task = Task(photo, dict(counts), catalogue, list(detections) if "detections" in self.needs else None, depth)
+        masks = list(detections) if "detections" in self.needs else None
+        task = Task(photo, dict(counts), catalogue, masks, photo.depth)
         with stage("estimate"):
             answer = self.estimator(task)
             if not hasattr(answer, "__iter__"):

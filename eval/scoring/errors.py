@@ -104,7 +104,8 @@ class Errors:
 
     def _vsd_in_image(self, some: list[int]) -> list[np.ndarray]:
         image, pairs = self.images[some[0]], self.pairs
-        scene = DepthScene(self.truth.depth(image), self.dataset.K(image), float(self.dataset.spec.vsd_delta), VSD_TAUS)
+        delta = float(self.dataset.spec.vsd_delta)
+        scene = DepthScene(self.dataset.depth(image), self.dataset.K(image), delta, VSD_TAUS)
         true: dict[int, Patch] = {}
         errors, drawn_row = [], -1
         for pair in some:  # each pose is drawn once, as an estimate's pairs follow each other

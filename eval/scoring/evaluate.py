@@ -45,7 +45,7 @@ def summarise(errors: Errors, estimates: Sequence[Estimate], targets: Targets, m
     found, residuals, notes = {}, {}, summarise_doubts(errors.dataset, estimates, targets)
     if (models := errors.dataset.evaluation_models.name) != "models_eval":
         notes.append(f"The set has no models_eval, so errors were measured on the meshes in {models}.")
-    if missing := errors.truth.without_depth(targets):
+    if missing := errors.dataset.without_depth(targets):
         notes.append(
             f"No VSD, and so no AR: VSD needs depth images, and {len(missing)} of the {len(targets)} target images "
             f"have none in {errors.dataset.scene_folder(missing[0].scene_id) / 'depth'}."

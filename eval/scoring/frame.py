@@ -57,7 +57,7 @@ def error_frame(
     columns = {"gt_id": pairs.paired["gt_id"], "visibility": pairs.paired["visibility"], "counted": pairs.counted}
     columns |= {name: getattr(errors, name) for name in ("mssd_mm", "mspd_px", "mssd", "mspd")}
     judged = {"mssd": errors.mssd[:, None], "mspd": errors.mspd[:, None]}
-    if not truth.without_depth(targets):
+    if not dataset.without_depth(targets):
         columns |= {"vsd": errors.vsd.mean(1)} | {f"vsd_tau{tau:.2f}": e for tau, e in zip(VSD_TAUS, errors.vsd.T)}
         judged["vsd"] = errors.vsd
     columns |= {name: getattr(errors, name) for metric in metrics for name in EXTRA_COLUMNS[metric]}

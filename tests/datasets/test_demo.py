@@ -29,7 +29,7 @@ def test_masks_and_depth_agree_with_the_written_meshes_and_poses(demo):
     for one in truth.instances(image):
         surface = draw_surface(demo.mesh(one.obj_id), one.R, one.t, demo.K(image), 480, 640)
         y, x = np.nonzero(truth.visible_mask(image, one.gt_id))
-        seen = rays(np.c_[x, y].astype(float), demo.K(image)) * truth.depth(image)[y, x, None]
+        seen = rays(np.c_[x, y].astype(float), demo.K(image)) * demo.depth(image)[y, x, None]
         assert np.quantile(np.abs((seen - one.t) @ one.R - surface.coordinates[y, x]), 0.99) < 0.2
 
 

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from bop_eval.datasets.spec import known_spec
 from bop_eval.datasets.targets import ImageId, write_targets
-from bop_eval.datasets.truth import GroundTruth
 from bop_eval.scoring.evaluate import evaluate
 from bop_eval.scoring.names import dataset_for, result_name
 from PIL import Image
@@ -44,7 +43,7 @@ def test_the_estimators_side_needs_no_annotation(toy):
 
 
 def test_a_set_like_itodd_is_found_by_the_results_name(toy, tmp_path, monkeypatch):
-    photo, depth = toy.photo(FIRST).rgb, GroundTruth(toy).depth(FIRST)
+    photo, depth = toy.photo(FIRST).rgb, toy.depth(FIRST)
     for folder, pixels in {"gray": photo[..., 0], "depth": (depth * 10).round().astype(np.uint16)}.items():
         (toy.scene_folder(1) / folder).mkdir(exist_ok=True)
         Image.fromarray(pixels).save(toy.scene_folder(1) / folder / "000000.tif")
@@ -55,7 +54,7 @@ def test_a_set_like_itodd_is_found_by_the_results_name(toy, tmp_path, monkeypatc
     dataset = dataset_for(tmp_path / "my_method_itodd-val_v2.csv")
     assert (dataset.split, dataset.spec.vsd_delta, dataset.is_symmetric(3)) == ("val", 5, True)
     np.testing.assert_array_equal(dataset.photo(FIRST).rgb, photo)
-    np.testing.assert_array_equal(GroundTruth(dataset).depth(FIRST), depth)
+    np.testing.assert_array_equal(dataset.depth(FIRST), depth)
     assert open_set(dataset.root).spec.vsd_delta == 5
     with pytest.raises(InputError, match="no folder for the split test"):
         dataset_for(tmp_path / "mine_itodd-test.csv")
