@@ -18,6 +18,7 @@ from ..records import ObjectId, Photo
 from .prototypes import PrototypeDescriber
 
 TILE_PATCHES = 32  # along a tile's side, at most: attention over the whole photo would cost three times as much
+FEWEST_ACROSS = 24  # patches on a part of a picture, which otherwise keeps the scale of the whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,8 @@ class Heat:
     def __call__(self, photo: Photo, names: Sequence[ObjectId], catalogue: Catalogue) -> list[np.ndarray]:
         """(rows, columns) for each object: a patch's best cosine with its prototypes, less a colour distance."""
         objects = [(self.onboard(name, catalogue), catalogue.mesh(name).coloured) for name in names]
-        patches = _photo_patches(photo, catalogue.backbone, self.layer, self.facet, self.patches_across)
+        across = min(max(round(self.patches_across * photo.extent), FEWEST_ACROSS), self.patches_across)
+        patches = _photo_patches(photo, catalogue.backbone, self.layer, self.facet, across)
         heats = tensor_map(lambda one: self._heat(patches, *one), objects, catalogue.backbone.target)
         return list(torch.stack(heats).cpu().numpy()) if heats else []  # one wait for a GPU, whatever their number
 

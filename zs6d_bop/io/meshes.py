@@ -14,10 +14,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..geometry.mesh import Mesh
+from ..records import MILLIMETRES_PER
 from .files import blamed_on, read_bytes
 from .other_formats import advice_for
 
-MILLIMETRES_PER = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 
 
 @dataclass(frozen=True)

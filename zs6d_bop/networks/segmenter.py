@@ -56,10 +56,10 @@ class Sam2Segmenter:
         """For each (2 + n, 2) prompt, the (H, W) mask that fills the box of its first two pixels and holds the rest."""
         if not prompts:
             return []
-        embedding, size = _embedding(photo, self), photo.rgb.shape[1::-1]
+        embedding, size, side = _embedding(photo, self), photo.rgb.shape[1::-1], _side(photo, self)
 
         def in_box(prompt: np.ndarray) -> np.ndarray:
-            if max(size) > self.size and (prompt[1] - prompt[0]).max() * self.size / max(size) < SMALL_BOX:
+            if max(size) > side and (prompt[1] - prompt[0]).max() * side / max(size) < SMALL_BOX:
                 return self._in_close_up(photo, prompt)
             return self._in_box(embedding, size, prompt)
 
@@ -114,7 +114,12 @@ class Sam2Segmenter:
 
 @once_per_photo
 def _embedding(photo: Photo, segmenter: Sam2Segmenter) -> ImageEmbedding:
-    return _encoded(photo.rgb, segmenter.size, segmenter)
+    return _encoded(photo.rgb, _side(photo, segmenter), segmenter)
+
+
+def _side(photo: Photo, segmenter: Sam2Segmenter) -> int:
+    """Of what the network sees. A part of a picture keeps the scale of the whole, and so costs less."""
+    return min(max(round(segmenter.size * photo.extent), CLOSE_UP_SIZE), segmenter.size)
 
 
 @torch.inference_mode()
