@@ -1,18 +1,23 @@
 """A real camera, and the ideal pinhole picture that the stages work on."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from .camera import resized_intrinsics
+from .camera import project, rays, resized_intrinsics
 
 FURTHEST_OFF_CENTRE = 0.09  # of the width or height. 640x480 against 800x600 is 0.1, and real lenses stay under 0.03
 # Resizing by 10% moves both coordinates of the principal point by a tenth of their value; a lens moves each on its own.
 _RESIZED_MEAN, _RESIZED_LEAST = 0.05, 0.03
 _MOST_GROWTH = 0.25  # of the width or height, on each side, when undistorting pushes the corners outwards
+_COARSE = 0.8  # pixels of depth for each of the view's, below which smooth surfaces are interpolated
+_LEAST_STEP = 0.005  # of the depth: a larger jump is between two surfaces
+
+type Box = tuple[float, float, float, float]  # x0, y0, x1, y1, as for a slice: x1 and y1 are the first pixels beyond
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +84,7 @@ class PinholeView:
     K: np.ndarray  # (3, 3)
     size: tuple[int, int]  # width, height
     scale: float  # its pixels per pixel of the real camera, 1 at most
+    image_size: tuple[int, int]  # the real camera's width and height
 
     @classmethod
     def of(
@@ -97,26 +103,73 @@ class PinholeView:
         scale = min(1.0, longest_side / (high - low).max())
         K = resized_intrinsics(calibration.K - np.outer([*low, 0], [0, 0, 1]), scale, scale)
         view_width, view_height = np.maximum(((high - low) * scale).round(), 1).astype(int).tolist()
-        return cls(calibration, K, (view_width, view_height), scale)
+        return cls(calibration, K, (view_width, view_height), scale, (width, height))
+
+    @cached_property
+    def unchanged(self) -> bool:
+        """Whether this is the real camera itself, as it is for most videos."""
+        same_pixels = self.size == self.image_size and np.array_equal(self.K, self.calibration.K)
+        return same_pixels and not self.calibration.distorted
 
     def picture(self, image: np.ndarray) -> np.ndarray:
-        """What this camera sees of the real one's uint8 image."""
-        lens = self.calibration
+        """What this camera sees of the real one's uint8 image: that very array, if nothing changes."""
+        if self.unchanged:
+            return image
+        height, width = image.shape[:2]
+        size = (max(round(width * self.scale), 1), max(round(height * self.scale), 1))
         if self.scale < 1:  # first, because a warp alone would alias
-            height, width = image.shape[:2]
-            size = (max(round(width * self.scale), 1), max(round(height * self.scale), 1))
             image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-            lens = replace(lens, K=resized_intrinsics(lens.K, size[0] / width, size[1] / height))
-        if lens.distorted:
-            make_maps = cv2.fisheye.initUndistortRectifyMap if lens.fisheye else cv2.initUndistortRectifyMap
-            across, down = make_maps(lens.K, lens.distortion, np.eye(3), self.K, self.size, cv2.CV_32FC1)
-            across += lens.K[0, 1] * (down - lens.K[1, 2]) / lens.K[1, 1]  # OpenCV leaves the skew out
-            return cv2.remap(image, across, down, cv2.INTER_CUBIC)
-        shift = (self.K @ np.linalg.inv(lens.K))[:2]
-        return cv2.warpAffine(image, shift, self.size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        return self._warped(image, cv2.INTER_CUBIC)
 
     def mask(self, mask: np.ndarray) -> np.ndarray:
         return self.picture(mask.astype(np.uint8) * 255) > 127
+
+    def depth(self, depth: np.ndarray) -> np.ndarray:
+        """Of float32 depth that covers the real camera's image, at any resolution. No value mixes two surfaces."""
+        if self.unchanged and depth.shape[::-1] == self.size:
+            return depth
+        nearest = self._warped(depth, cv2.INTER_NEAREST)
+        if depth.shape[1] > _COARSE * self.scale * self.image_size[0]:
+            return nearest
+        # Enlarged that way, a slope would become a staircase.
+        smooth = self._warped(_smooth(depth).view(np.uint8), cv2.INTER_NEAREST).view(bool)
+        return np.where(smooth, self._warped(depth, cv2.INTER_LINEAR), nearest)
+
+    def box(self, box: Box) -> Box:
+        """The least box that holds what the real camera sees in this one."""
+        corners = np.array(_undistorted_box(self.calibration, np.array(box[:2]) - 0.5, np.array(box[2:]) - 0.5))
+        x0, y0, x1, y1 = (project(rays(corners, self.calibration.K), self.K) + 0.5).clip(0, self.size).ravel().tolist()
+        return x0, y0, x1, y1
+
+    def _warped(self, image: np.ndarray, interpolation: int) -> np.ndarray:
+        """Of a picture that covers the real camera's image, at any resolution."""
+        lens, (height, width) = self.calibration, image.shape[:2]
+        K = resized_intrinsics(lens.K, width / self.image_size[0], height / self.image_size[1])
+        if not lens.distorted:
+            shift = (self.K @ np.linalg.inv(K))[:2]
+            return cv2.warpAffine(image, shift, self.size, flags=interpolation, borderMode=cv2.BORDER_REPLICATE)
+        if (width, height) not in self._maps:
+            make_maps = cv2.fisheye.initUndistortRectifyMap if lens.fisheye else cv2.initUndistortRectifyMap
+            across, down = make_maps(K, lens.distortion, np.eye(3), self.K, self.size, cv2.CV_32FC1)
+            across += K[0, 1] * (down - K[1, 2]) / K[1, 1]  # OpenCV leaves the skew out
+            self._maps[width, height] = across, down
+        return cv2.remap(image, *self._maps[width, height], interpolation)
+
+    @cached_property
+    def _maps(self) -> dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]:
+        """By the size of the picture that they read, so that a video's frames share them."""
+        return {}
+
+
+def _smooth(depth: np.ndarray) -> np.ndarray:
+    """(H, W) bool: the pixel is known, and lies midway between each two opposite neighbours."""
+    (height, width), padded = depth.shape, np.pad(depth, 1)
+    smooth = depth > 0
+    for row, column in ((0, 0), (0, 1), (0, 2), (1, 0)):
+        one = padded[row : row + height, column : column + width]
+        other = padded[2 - row : 2 - row + height, 2 - column : 2 - column + width]
+        smooth &= abs(one + other - 2 * depth) < _LEAST_STEP * depth
+    return smooth
 
 
 def _undistorted_box(calibration: Calibration, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -61,6 +61,13 @@ def calibration_of(fields: list[Field]) -> Calibration:
     return _as_published(calibration, values)
 
 
+def depth_scale_of(fields: list[Field]) -> float | None:
+    values = _Values()
+    for field in fields:
+        values.add(["depth_scale"], _numbers(field, 1))
+    return values.get("depth_scale")
+
+
 def _models(fields: list[Field]) -> set[str]:
     models = set()
     for field in fields:

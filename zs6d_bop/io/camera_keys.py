@@ -35,6 +35,7 @@ _SPELLINGS = {
     "binning_x": "binning_x",
     "binning_y": "binning_y",
     "roi": "roi",
+    "depth_scale": "depth_scale",
 } | {name: name for name in COEFFICIENTS}
 
 # Keys whose own keys belong to the camera around them. Under the first kind, all are about the lens.

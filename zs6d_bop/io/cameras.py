@@ -7,9 +7,10 @@ from typing import Any
 
 from ..errors import InputError
 from ..geometry.lens import Calibration
-from .camera_fields import calibration_of
+from .camera_fields import calibration_of, depth_scale_of
 from .camera_keys import Field, find_cameras
 from .colmap import is_colmap_text, parse_colmap_binary, parse_colmap_text
+from .depths import checked_scale
 from .documents import Pairs, parse_mat, parse_npy, parse_npz, parse_text
 from .files import blamed_on, read_bytes
 
@@ -19,14 +20,29 @@ _MOST_LISTED = 12
 def read_camera(source: Path | str) -> Calibration:
     """`source` is a file, `FILE#NAME` for one of a file's cameras, or the text `fx,fy,cx,cy`."""
     with blamed_on(source):
-        if isinstance(source, str) and re.fullmatch(r"([-+\d.eE\s,;()\[\]]|nan|inf)+", source) and "," in source:
-            return _chosen(find_cameras(_bare_numbers(source)), None)
+        return calibration_of(_fields(source, about_depth=False))
+
+
+def read_depth_scale(source: Path | str) -> float | None:
+    """The mm for each unit of that camera's depth files, if its file has a `depth_scale`."""
+    with blamed_on(source):
+        scale = depth_scale_of(_fields(source, about_depth=True))
+        return None if scale is None else checked_scale(scale)
+
+
+def _fields(source: Path | str, about_depth: bool) -> list[Field]:
+    """Those about the lens, or else those about depth. Cameras that differ only in the others count as one."""
+    if isinstance(source, str) and re.fullmatch(r"([-+\d.eE\s,;()\[\]]|nan|inf)+", source) and "," in source:
+        cameras, name = find_cameras(_bare_numbers(source)), None
+    else:
         path, name = camera_file(source)
         data = read_bytes(path, 10)
         cameras = find_cameras(_tree(data, path.suffix.lower()))
         if not cameras and data.startswith(b"MATLAB"):
             raise InputError("it has no K, and MATLAB's objects cannot be read; save toStruct(cameraParams)")
-        return _chosen(cameras, name)
+    for camera, fields in cameras.items():
+        cameras[camera] = [field for field in fields if (field.meaning == "depth_scale") == about_depth]
+    return _chosen(cameras, name)
 
 
 def camera_file(source: Path | str) -> tuple[Path, str | None]:
@@ -63,17 +79,17 @@ def _bare_numbers(text: str) -> Pairs:
     return Pairs([("K", re.findall(word, text))])
 
 
-def _chosen(cameras: dict[str, list[Field]], name: str | None) -> Calibration:
+def _chosen(cameras: dict[str, list[Field]], name: str | None) -> list[Field]:
     if not cameras:
         raise InputError("the file has neither fx, fy, cx and cy nor a camera_matrix, cam_K or K")
     names = ", ".join(list(cameras)[:_MOST_LISTED])
     if len(cameras) > _MOST_LISTED:
         names += f" and {len(cameras) - _MOST_LISTED} more"
     if name in cameras:
-        return calibration_of(cameras[name])
-    first, *others = [fields for path, fields in cameras.items() if name is None or path.endswith(f"/{name}")] or [[]]
-    if not first:
+        return cameras[name]
+    meant = [fields for path, fields in cameras.items() if name is None or path.endswith(f"/{name}")]
+    if not meant:
         raise InputError(f"it has no camera called {name!r}, only {names}")
-    if any(fields != first for fields in others):
+    if any(fields != meant[0] for fields in meant):
         raise InputError(f"it holds different cameras: {names}; choose one by adding #NAME to the file's name")
-    return calibration_of(first)
+    return meant[0]

@@ -1,17 +1,19 @@
 """An image with its camera and masks, from files or arrays, checked against each other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
 from ..errors import InputError
-from ..geometry.lens import Calibration
-from .cameras import read_camera
+from ..geometry.lens import Box, Calibration
+from .cameras import read_camera, read_depth_scale
+from .depths import in_millimetres, read_values, values_of
 from .files import blamed_on
 from .images import MOST_PIXELS, as_rgb, decoding, orientation_of, read_image, read_orientation, to_eight_bits, upright
 from .mask_pictures import border, mask_of
@@ -21,14 +23,20 @@ type Picture = ArrayLike | Image.Image | Path | str  # torch's tensors count as 
 type Camera = ArrayLike | Calibration | Path | str
 
 SHORTEST_SIDE = 32  # pixels
+ASPECT_TOLERANCE = 0.01  # beside a pixel's rounding
 
-# From the upright picture back to the stored one, for the EXIF orientations that swap width and height.
-_AS_STORED = {
+# From the stored picture to the upright one, by EXIF orientation. Those from 5 swap width and height.
+_UPRIGHT: dict[int, Callable[[np.ndarray], np.ndarray]] = {
+    1: lambda picture: picture,
+    2: lambda picture: picture[:, ::-1],
+    3: lambda picture: picture[::-1, ::-1],
+    4: lambda picture: picture[::-1],
     5: lambda picture: picture.swapaxes(0, 1),
-    6: lambda picture: np.rot90(picture),
+    6: lambda picture: np.rot90(picture, -1),
     7: lambda picture: picture.swapaxes(0, 1)[::-1, ::-1],
-    8: lambda picture: np.rot90(picture, -1),
+    8: lambda picture: np.rot90(picture),
 }
+_AS_STORED = {5: _UPRIGHT[5], 6: _UPRIGHT[8], 7: _UPRIGHT[7], 8: _UPRIGHT[6]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +44,10 @@ class Shot:
     rgb: np.ndarray  # (H, W, 3) uint8, as the calibrated camera saw it
     calibration: Calibration
     masks: list[np.ndarray]  # (H, W) bool
+    depth: np.ndarray | None = None  # (h, w) float32 mm, 0 where unknown; it covers the image, at its own resolution
+    box: Box | None = None  # within the image
+    depth_name: str = "depth"  # its file, for messages
+    depth_scale: float = 1.0  # the mm for each of its units that it was read with
 
 
 def load_shot(
@@ -44,9 +56,16 @@ def load_shot(
     distortion: ArrayLike | None = None,
     masks: Sequence[Picture] = (),
     off_centre: bool = False,
+    *,
+    depth: Picture | None = None,
+    depth_scale: float | None = None,
+    box: ArrayLike | None = None,
 ) -> Shot:
-    """A photo with an EXIF turn is taken upright, unless the calibration fits only the way that it was stored."""
-    calibration = _calibration(camera, distortion)
+    """A photo with an EXIF turn is taken upright, unless the calibration fits only the way that it was stored.
+
+    `depth_scale` is mm for each unit of `depth`. An array is otherwise in mm, and a file as the camera's file says.
+    """
+    calibration = load_calibration(camera, distortion)
     rgb, orientation = _photo(image)
     as_stored = _AS_STORED.get(orientation)
     with blamed_on(_called(image, "image")):
@@ -55,22 +74,80 @@ def load_shot(
         misfit = calibration.misfit(width, height, off_centre)
         if misfit and (as_stored is None or calibration.misfit(height, width, off_centre)):
             raise InputError(misfit)
+        in_box = None if box is None else _box_pixels(checked_box(box), width, height)
+
+    def turned(picture: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(as_stored(picture) if misfit and as_stored else picture)
 
     checked = []
     for mask in masks:
         pixels = _mask_pixels(mask)
         with blamed_on(_called(mask, "mask")):
-            checked.append(_checked_mask(pixels, width, height))
-    if misfit and as_stored:
-        rgb, checked = as_stored(rgb), [as_stored(mask) for mask in checked]
-    return Shot(np.ascontiguousarray(rgb), calibration, [np.ascontiguousarray(mask) for mask in checked])
+            checked.append(turned(_checked_mask(pixels, width, height)))
+    shot = Shot(turned(rgb), calibration, checked)
+    if in_box is not None:
+        x, y, across, down = cv2.boundingRect(turned(in_box))
+        shot = replace(shot, box=(x, y, x + across, y + down))
+    if depth is None:
+        return shot
+    if depth_scale is None and isinstance(depth, Path | str) and isinstance(camera, Path | str):
+        depth_scale = read_depth_scale(camera)
+    millimetres = turned(load_depth(depth, width, height, depth_scale, orientation))
+    return replace(shot, depth=millimetres, depth_name=str(_called(depth, "depth")), depth_scale=depth_scale or 1.0)
+
+
+def load_depth(depth: Picture, width: int, height: int, scale: float | None = None, orientation: int = 1) -> np.ndarray:
+    """(h, w) float32 mm, for an upright photo of that size, which was stored with that EXIF orientation."""
+    is_upright = False
+    if not isinstance(depth, Path | str | Image.Image):
+        values, scale = _array(depth, "depth"), 1 if scale is None else scale
+    with blamed_on(_called(depth, "depth")):
+        if isinstance(depth, Path | str):
+            values, is_upright = read_values(Path(depth))
+        elif isinstance(depth, Image.Image):
+            with decoding(depth):
+                values, is_upright = values_of(depth)
+        millimetres = in_millimetres(values, scale)
+        # A sensor stores depth as it stores the photo, but seldom with the tag.
+        ways = [millimetres] if is_upright else [_UPRIGHT[orientation](millimetres), millimetres]
+        for way in ways:
+            rows, columns = way.shape
+            if abs(columns * height / (rows * width) - 1) <= ASPECT_TOLERANCE + 0.5 / rows + 0.5 / columns:
+                return way
+        raise InputError(
+            f"the depth is {columns}x{rows}, but the image is {width}x{height}, which is another aspect ratio; "
+            "give depth that is registered (aligned) to the colour image"
+        )
+
+
+def checked_box(box: ArrayLike) -> Box:
+    corners = _array(box, "box").ravel()
+    if len(corners) != 4 or corners.dtype.kind not in "iuf" or not np.isfinite(corners).all():
+        raise InputError("the box must be four numbers: x0, y0, x1, y1 in pixels")
+    x0, y0, x1, y1 = corners.astype(float).tolist()
+    if min(x1 - x0, y1 - y0) <= 1:
+        raise InputError(
+            f"the box {x0:g},{y0:g},{x1:g},{y1:g} is empty; give its top left and bottom right corners in pixels, "
+            "and not a width and a height, or shares of the image"
+        )
+    return x0, y0, x1, y1
+
+
+def _box_pixels(box: Box, width: int, height: int) -> np.ndarray:
+    """(H, W) uint8, to be turned with the photo."""
+    x0, y0, x1, y1 = np.clip(box, 0, (width, height) * 2).round().astype(int)
+    if x0 == x1 or y0 == y1:
+        raise InputError(f"the box {','.join(f'{side:g}' for side in box)} lies outside the {width}x{height} image")
+    pixels = np.zeros((height, width), np.uint8)
+    pixels[y0:y1, x0:x1] = 1
+    return pixels
 
 
 def _called(picture: Picture, otherwise: str) -> Path | str:
     return picture if isinstance(picture, Path | str) else otherwise
 
 
-def _calibration(camera: Camera, distortion: ArrayLike | None) -> Calibration:
+def load_calibration(camera: Camera, distortion: ArrayLike | None = None) -> Calibration:
     if isinstance(camera, Path | str):
         camera = read_camera(camera)
     calibration = camera if isinstance(camera, Calibration) else Calibration(_array(camera, "K"))
