@@ -48,14 +48,14 @@ class ShadingTerm:
     def compared(self, camera: np.ndarray, eye: Vector) -> tuple[SurfaceView, np.ndarray]:
         """The view, and (9, rows, columns + PAD) float32 on its grid."""
         seen = self.observation
-        index, zoom = _nearest_view(camera, eye)
+        index, zoom = nearest_view(camera, eye)
         view = self.surfaces[index]
         picture = seen.pyramid.level(zoom * math.hypot(*view.placement[0]))
         return view, _compare(camera, eye, *view, *picture, seen.mask)
 
 
 @compiled(error_model="numpy")
-def _nearest_view(camera: np.ndarray, eye: Vector) -> tuple[int, float]:
+def nearest_view(camera: np.ndarray, eye: Vector) -> tuple[int, float]:
     """And the photo's pixels a diameter."""
     focal = math.sqrt(dot(_column(camera, 0), _column(camera, 0)) - dot(_column(camera, 0), _column(camera, 2)) ** 2)
     return cell_of((-eye[0], -eye[1], -eye[2]), CELLS), focal / max(camera[3, 2], NEAREST)
