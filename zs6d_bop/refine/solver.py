@@ -80,7 +80,7 @@ class Solution:
         return variance * to_world @ np.linalg.inv(self._hessian) @ to_world.T
 
 
-def solve(mesh: Mesh, R: np.ndarray, t: np.ndarray, terms: Sequence[Term], rounds: range) -> Solution:
+def solve(mesh: Mesh, R: np.ndarray, t: np.ndarray, terms: Sequence[Term], rounds: Sequence[int]) -> Solution:
     """From the pose R, t. Each round looks at the evidence once, and then takes several steps on it."""
     R, centre = np.array(R, np.float64, order="C"), R @ mesh.centre + t
     for round in rounds:
