@@ -17,6 +17,7 @@ COMMANDS = {
     "download": "fetch a BOP data set",
     "sweep": "vary a setting or run a study, and write its tables and plots",
     "ablate": "compare true, CNOS and guided masks",
+    "submit": "run several data sets with one configuration, and check the files for BOP",
     "score": "score BOP result files",
     "check": "check that a result file is fit to submit",
     "report": "write one HTML report on runs or result files",
