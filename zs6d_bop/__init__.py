@@ -4,14 +4,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .estimator import Estimator
+    from .io.views import View
 
-__all__ = ["Estimator"]
+__all__ = ["Estimator", "View"]
+_HOMES = {"Estimator": ".estimator", "View": ".io.views"}
 
 
 def __getattr__(name: str) -> type:
     # Lazy, so that scoring and `--help` do not wait for torch.
-    if name == "Estimator":
+    if name in _HOMES:
         from importlib import import_module
 
-        return import_module(".estimator", __name__).Estimator
+        return getattr(import_module(_HOMES[name], __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

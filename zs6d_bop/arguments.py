@@ -10,6 +10,8 @@ import numpy as np
 
 from .errors import InputError
 from .geometry.mesh import Mesh
+from .io.files import blamed_on
+from .io.poses import check_start, rigid_motion
 from .io.shots import SHORTEST_SIDE
 from .method import Method
 from .records import ObjectId, Pose
@@ -117,6 +119,17 @@ def checked_poses(poses: Any, known: Collection[ObjectId]) -> list[Pose]:
         confidence = _array(pose.confidence, (), "iuf", "a pose needs a finite number as its confidence")
         checked.append(replace(pose, R=R.astype(float), t=t.astype(float), confidence=float(confidence)))
     return checked
+
+
+def checked_starts(poses: Any, meshes: Mapping[ObjectId, Mesh]) -> list[Pose]:
+    """With nothing but their placements and ids."""
+    starts = []
+    for pose in checked_poses([poses] if isinstance(poses, Pose) else poses, meshes):
+        with blamed_on(f"the start of {pose.object}"):
+            start = Pose(pose.object, *rigid_motion(pose.R, pose.t), 0.0, id=pose.id)
+            check_start(start, meshes[pose.object])
+        starts.append(start)
+    return starts
 
 
 def _array(values: Any, shape: tuple[int | None, ...], kinds: str, need: str) -> np.ndarray:

@@ -1,11 +1,12 @@
 """A configuration of the stages. The defaults are `method=default`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 
 from .coarse.patch_matcher import PatchMatcher
 from .coarse.pnp import PoseLibSolver
 from .detect.guided import GuidedDetector
+from .errors import InputError
 from .geometry.rotations import AllRotations
 from .networks.backbone import VitBackbone
 from .objects.catalogue import ObjectCatalogue
@@ -13,9 +14,12 @@ from .pipelines.coarse import CoarsePoses
 from .pipelines.search import Search
 from .pipelines.settings import SearchSettings
 from .pipelines.single_pass import single_pass
+from .pipelines.starts import FromStarts
+from .pipelines.viewpoint import Viewpoint
+from .pipelines.views import ViewsSearch
 from .pipelines.warm_up import warm_up
 from .protocols import Backbone, Detector, Matcher, Renderer, Solver, ViewSampler, prepare
-from .records import Counts, Detection, Findings, ObjectId, Photo
+from .records import Counts, Detection, Findings, ObjectId, Photo, Pose
 from .refine.refiner import Refiner
 from .render.raster import RasterRenderer
 from .verify.confidence import weights
@@ -59,3 +63,22 @@ class Method:
         if self.verifier:
             return Search(photo, counts, catalogue, coarse_poses, self.refiner, self.verifier)(usable)
         return single_pass(photo, counts, usable, catalogue, coarse_poses, self.refiner)
+
+    def refine(self, photo: Photo, starts: Sequence[Pose], catalogue: ObjectCatalogue) -> list[Pose]:
+        """One pose for each start, in order."""
+        coarse_poses = CoarsePoses(photo, catalogue, self.matcher, self.solver, self.seed)
+        return FromStarts(photo, catalogue, coarse_poses, *self.refining("start poses"))(starts)
+
+    def locate_in_views(self, views: Sequence[Viewpoint], counts: Counts, catalogue: ObjectCatalogue) -> Findings:
+        """In the world."""
+
+        def search(photo: Photo, sought: Counts, detections: Sequence[Detection], settings: SearchSettings) -> Findings:
+            return replace(self, verifier=settings).locate(photo, sought, detections, catalogue)
+
+        return ViewsSearch(views, counts, catalogue, search, *self.refining("several views"))()
+
+    def refining(self, purpose: str) -> tuple[Refiner, SearchSettings]:
+        """The two stages that `purpose` cannot do without."""
+        if self.refiner is None or self.verifier is None:
+            raise InputError(f"{purpose} need a method with a refiner and a verifier, as method=default is")
+        return self.refiner, self.verifier

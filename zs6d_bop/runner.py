@@ -6,7 +6,7 @@ It owns the cache, the clock and the threads, so that no stage has to.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -19,8 +19,9 @@ from .networks.parallel import own_threads
 from .objects import views
 from .objects.catalogue import ObjectCatalogue
 from .objects.model import Models
-from .records import Counts, Detection, Findings, ObjectId, Photo
-from .results import ImageResult
+from .pipelines.viewpoint import Viewpoint
+from .records import Counts, Detection, Findings, ObjectId, Photo, Pose
+from .results import UNKNOWN_TIME, ImageResult
 from .threads import read_ahead
 
 
@@ -32,6 +33,12 @@ class Locator(Protocol):
     def locate(
         self, photo: Photo, counts: Counts, detections: Sequence[Detection], catalogue: ObjectCatalogue
     ) -> Findings: ...
+
+
+class ViewsLocator(Protocol):
+    """From several views to poses in their world. A `Method` is one."""
+
+    def locate_in_views(self, views: Sequence[Viewpoint], counts: Counts, catalogue: ObjectCatalogue) -> Findings: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +55,24 @@ class Job:
     @property
     def unmasked(self) -> Counts:
         return {name: count for name, count in self.counts.items() if name not in self.masked}
+
+
+@dataclass(frozen=True, eq=False)
+class ViewsJob:
+    """Several photos of one scene, each with its camera's R and t. Its result is in their world, and has no masks."""
+
+    views: Sequence[Job]  # all with the same counts
+    names: Sequence[str]  # for messages
+    locator: ViewsLocator | None = None  # in place of the runner's method
+
+    @property
+    def counts(self) -> Counts:
+        return self.views[0].counts
+
+    @property
+    def inputs(self) -> object:
+        inputs = [view.inputs for view in self.views]
+        return None if any(one is None for one in inputs) else inputs
 
 
 class Runner:
@@ -72,24 +97,32 @@ class Runner:
                 self.method.detector.onboard(name, self.catalogue)
         progress(1)
 
-    def key(self, job: Job) -> str:
+    def key(self, job: Job | ViewsJob) -> str:
         """Equal for two jobs only if they give the same result."""
-        return cache_key(Runner, self._detections_key(job), list(job.counts.items()), job.locator or self.method)
+        masks = list(map(self._detections_key, job.views)) if isinstance(job, ViewsJob) else self._detections_key(job)
+        return cache_key(Runner, masks, list(job.counts.items()), job.locator or self.method)
 
-    def entry(self, job: Job) -> Path:
+    def entry(self, job: Job | ViewsJob) -> Path:
         """Where the cache has the job's result, once it is done."""
         return self.cache.path("images", self.key(job))
 
-    def is_cached(self, job: Job) -> bool:
+    def is_cached(self, job: Job | ViewsJob) -> bool:
         return job.inputs is not None and self.entry(job).is_file()
 
-    def results(self, jobs: Sequence[Job]) -> Iterator[ImageResult]:
+    def results(self, jobs: Sequence[Job | ViewsJob]) -> Iterator[ImageResult]:
         """The next photo is decoded meanwhile, unless its result is in the cache."""
-        decoded = (job if self.is_cached(job) else _with_photo(job) for job in jobs)
+        decoded = (job if self.is_cached(job) else _decoded(job) for job in jobs)
         return map(self.result, read_ahead(decoded))
 
-    def result(self, job: Job) -> ImageResult:
+    def result(self, job: Job | ViewsJob) -> ImageResult:
+        if isinstance(job, ViewsJob):
+            return self._through_cache("images", self.key, self._locate_in_views, job)
         return self._through_cache("images", self.key, self._locate, job)
+
+    def refined(self, photo: Photo, starts: Sequence[Pose]) -> list[Pose]:
+        """One pose for each start, in order."""
+        with self.active():
+            return self.method.refine(photo, starts, self.catalogue)
 
     def detections(self, job: Job) -> ImageResult:
         """A result with no poses yet."""
@@ -100,14 +133,18 @@ class Runner:
         return replace(found, detections=given.detections + found.detections)
 
     def _detect(self, job: Job) -> ImageResult:
+        photo = job.photo()
+        with self.active() as watch:
+            detections = self._detected(photo, job.unmasked)
+        return ImageResult(
+            detections, detection_seconds=watch.now(), stages=dict(watch.stages), shared=sorted(watch.shared)
+        )
+
+    def _detected(self, photo: Photo, counts: Counts) -> list[Detection]:
         if self.method.detector is None:
             raise InputError("this method has no detector; give it masks")
-        photo = job.photo()
-        with self.active() as watch, stage("detect"):
-            detections = self.method.detector(photo, job.unmasked, self.catalogue)
-        return ImageResult(
-            list(detections), detection_seconds=watch.now(), stages=dict(watch.stages), shared=sorted(watch.shared)
-        )
+        with stage("detect"):
+            return list(self.method.detector(photo, counts, self.catalogue))
 
     def _locate(self, job: Job) -> ImageResult:
         job = _with_photo(job)
@@ -118,8 +155,29 @@ class Runner:
         stages, costs = detected.stages | watch.stages, dict(self.cache.onboarding)
         return replace(detected, findings=findings, pose_seconds=watch.now(), stages=stages, onboarding=costs)
 
-    def _through_cache(
-        self, kind: str, key: Callable[[Job], str], compute: Callable[[Job], ImageResult], job: Job
+    def _locate_in_views(self, job: ViewsJob) -> ImageResult:
+        """The locator decides which views need masks, and of which objects."""
+        given = [view.given() if view.given else ImageResult([]) for view in job.views]
+
+        def detect(view: Job, masks: ImageResult, photo: Photo, counts: Counts) -> list[Detection]:
+            unmasked = replace(view, counts=counts).unmasked
+            own = [found for found in masks.detections if found.object in counts]
+            return own + (self._detected(photo, unmasked) if unmasked else [])
+
+        viewpoints = [
+            Viewpoint(name, view.photo(), partial(detect, view, masks))
+            for name, view, masks in zip(job.names, job.views, given, strict=True)
+        ]
+        with self.active() as watch:
+            findings = (job.locator or self.method).locate_in_views(viewpoints, job.counts, self.catalogue)
+        seconds = [watch.stages.get("detect", 0.0), *(masks.detection_seconds for masks in given)]
+        detection = UNKNOWN_TIME if UNKNOWN_TIME in seconds else sum(seconds)
+        return ImageResult(
+            [], findings, detection, watch.now() - seconds[0], dict(watch.stages), dict(self.cache.onboarding)
+        )
+
+    def _through_cache[J: (Job, ViewsJob)](
+        self, kind: str, key: Callable[[J], str], compute: Callable[[J], ImageResult], job: J
     ) -> ImageResult:
         if job.inputs is None:
             return compute(job)
@@ -132,6 +190,10 @@ class Runner:
     @cached_property
     def _objects_key(self) -> str:
         return cache_key(self.catalogue)
+
+
+def _decoded(job: Job | ViewsJob) -> Job | ViewsJob:
+    return replace(job, views=list(map(_with_photo, job.views))) if isinstance(job, ViewsJob) else _with_photo(job)
 
 
 def _with_photo(job: Job) -> Job:

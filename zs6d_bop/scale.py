@@ -30,9 +30,17 @@ class ScaleCheck:
         for name in names:
             near, far = self._visible_range(name)
             if far < NEAREST:
-                raise self._refusal(name, f"this camera could see it only within {_length(far)}")
+                raise self._refusal(name, f"this camera could see it only within {length_text(far)}")
             if near > FURTHEST:
-                raise self._refusal(name, f"it would fit this camera's picture only beyond {_length(near)}")
+                raise self._refusal(name, f"it would fit this camera's picture only beyond {length_text(near)}")
+
+    def range(self, names: Iterable[ObjectId], within: tuple[float, float]) -> None:
+        """Refuses distances at which none of the objects would fit the picture."""
+        if within[1] < (nearest := min(self._visible_range(name)[0] for name in names)):
+            raise InputError(
+                f"the range ends at {within[1]:g} mm, but nothing sought fits the picture within "
+                f"{length_text(nearest)}; give it in mm, not in metres"
+            )
 
     def after(self, poses: Iterable[Pose]) -> None:
         """Refuses an object whose best pose is implausibly near or far. `poses` come most confident first."""
@@ -44,7 +52,7 @@ class ScaleCheck:
             near, far = self._visible_range(name)
             # Where the object could not be seen so near or far, that is a wrong pose and says nothing of the units.
             if max(distance, near) < NEAREST or min(distance, far) > FURTHEST:
-                raise self._refusal(name, f"it would be {_length(distance)} from the camera")
+                raise self._refusal(name, f"it would be {length_text(distance)} from the camera")
 
     def _visible_range(self, name: ObjectId) -> tuple[float, float]:
         pixels_at_one_mm = self.meshes[name].diameter * (self.K[0, 0] + self.K[1, 1]) / 2
@@ -53,7 +61,7 @@ class ScaleCheck:
 
     def _refusal(self, name: ObjectId, consequence: str) -> InputError:
         mesh, units = self.meshes[name], self.units[name]
-        size = f"{_length(mesh.diameter)} across, so {consequence}"
+        size = f"{length_text(mesh.diameter)} across, so {consequence}"
         if units is None:
             fault = f"{name} is {size}. Export it again at its true size"
         else:
@@ -62,6 +70,6 @@ class ScaleCheck:
         return InputError(f"{fault} or, if this is right, confirm it with --true-size (in Python, true_size=True)")
 
 
-def _length(millimetres: float) -> str:
+def length_text(millimetres: float) -> str:
     value, unit = (millimetres / 1000, "m") if millimetres >= 1000 else (millimetres, "mm")
     return f"{np.format_float_positional(value, 3, fractional=False, trim='-')} {unit}"

@@ -1,4 +1,4 @@
-"""Running a request, image by image."""
+"""Running a request, image by image or on all its views at once."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,17 +9,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from zs6d_bop.errors import InputError
-from zs6d_bop.geometry.symmetry import Symmetries
 from zs6d_bop.io.shots import Shot
-from zs6d_bop.records import ObjectId, Pose
+from zs6d_bop.records import Pose
 from zs6d_bop.threads import read_ahead
 
-from ..progress import progress
+from .objects import Objects, onboard
 from .output import POSES, Output
 from .request import Request
+from .views import ViewsRequest
 
 if TYPE_CHECKING:
     from zs6d_bop.estimator import Estimator
+
+_NOTHING = "nothing found with confidence; if the object is there, say so with --count"
 
 
 def predict(request: Request, folder: Path, overwrite: bool) -> bool:
@@ -29,20 +31,37 @@ def predict(request: Request, folder: Path, overwrite: bool) -> bool:
     first = next(shots, None)  # before the networks load, so that a refusal is quick
     if first is None:
         return False
-    request.check_scale(first[1])
-    output = Output(folder, request.settings)
+    request.objects.check_scale(first[1], request.within)
+    output = Output(folder, request.settings, "RGB-D" if request.depth else "RGB")
     with output.locked(request.inputs):
         output.take_over(request.images, request.contents, overwrite)
-        estimator = _estimator(request)
-        output.add_symmetries({name: _onboard(estimator, name) for name in request.meshes})
+        estimator = _prepared(request.objects, output)
         for image, shot in chain([first], shots):
-            poses = estimator.locate(shot, request.counts, request.mask_owners)
-            print(f"{image}: {_described_poses(poses, estimator)}", flush=True)
-            overlay = estimator.overlay(shot.rgb, shot.calibration, poses, off_centre=True)
-            output.add(image, request.contents(image), poses, overlay)
+            if request.starts is None:
+                poses = estimator.locate(shot, request.objects.counts, request.mask_owners, request.within)
+            else:
+                poses = estimator.refine_in(shot, request.starts[image])
+            nothing = f"{_NOTHING} or --mask" if request.starts is None else "no start pose"
+            print(f"{image}: {_described(poses, estimator, 'away') or nothing}", flush=True)
+            output.add(image, request.contents(image), poses, {image: _overlay(estimator, shot, poses)})
     skipped = f"; {len(failed)} of {len(request.images)} images could not be used" if failed else ""
     print(f"Wrote {folder / POSES}{skipped}")
     return not failed
+
+
+def predict_views(request: ViewsRequest, folder: Path, overwrite: bool) -> None:
+    with_depth = any(view.shot.depth is not None for view in request.views.values())
+    output = Output(folder, request.settings, "RGB-D" if with_depth else "RGB")
+    with output.locked(request.inputs):
+        output.take_over(request.views, request.contents, overwrite)
+        estimator = _prepared(request.objects, output)
+        poses = estimator.locate_in_views(list(request.views.values()), request.objects.counts)
+        print(f"{request.name}: {_described(poses, estimator, "from the world's origin") or _NOTHING}", flush=True)
+        overlays = {}
+        for image, view in request.views.items():
+            overlays[image] = _overlay(estimator, view.shot, list(map(view.camera.to_camera, poses)))
+        output.add(request.name, request.contents(request.name), poses, overlays)
+    print(f"Wrote {folder / POSES}")
 
 
 def _usable_shots(request: Request, failed: list[str]) -> Iterator[tuple[str, Shot]]:
@@ -54,41 +73,20 @@ def _usable_shots(request: Request, failed: list[str]) -> Iterator[tuple[str, Sh
             failed.append(image)
 
 
-def _estimator(request: Request) -> Estimator:
-    from zs6d_bop.estimator import LONGEST_SIDE, Estimator
-    from zs6d_bop.networks.runtime import describe_runtime
-
-    from ..run.config import method_from_overrides
-
-    longest_side = LONGEST_SIDE if request.longest_side is None else request.longest_side
-    method = method_from_overrides(request.overrides)
-    estimator = Estimator(request.meshes, method, longest_side, true_size=request.true_size)
-    estimator.units = request.units
-    print(f"Device: {describe_runtime(method) or "the plug-ins' own choice"}", flush=True)
+def _prepared(objects: Objects, output: Output) -> Estimator:
+    estimator = objects.estimator()
+    print(f"Input: {output.label}", flush=True)
+    output.add_symmetries({name: onboard(estimator, name) for name in objects.meshes})
     return estimator
 
 
-def _onboard(estimator: Estimator, name: ObjectId) -> Symmetries:
-    mesh, symmetries = estimator.meshes[name], estimator.symmetries(name)
-    colour = "textured" if mesh.texture is not None else "coloured" if mesh.coloured else "colourless"
-    print(f"{name}: {mesh.diameter:.4g} mm across, {colour}, {_described_symmetries(symmetries)}", flush=True)
-    with progress(f"onboarding {name}", 100) as update:
-        estimator.onboard(name, progress=lambda share: update(100 * share))
-    return symmetries
+def _overlay(estimator: Estimator, shot: Shot, poses: Sequence[Pose]) -> np.ndarray:
+    return estimator.overlay(shot.rgb, shot.calibration, poses, depth=shot.depth, off_centre=True)
 
 
-def _described_symmetries(symmetries: Symmetries) -> str:
-    if len(symmetries.axes) > 1:
-        return "looks the same from every side"
-    if len(symmetries.axes):
-        axis = ", ".join(f"{value + 0:.2f}" for value in symmetries.axes[0].round(2))
-        return f"looks the same at any turn about ({axis})" + " and end over end" * len(symmetries.discrete)
-    return f"looks the same in {len(symmetries.discrete) + 1} poses" if len(symmetries.discrete) else "no symmetry"
-
-
-def _described_poses(poses: Sequence[Pose], estimator: Estimator) -> str:
+def _described(poses: Sequence[Pose], estimator: Estimator, whence: str) -> str:
     lines = []
     for pose in poses:
         distance = np.linalg.norm(pose.R @ estimator.meshes[pose.object].centre + pose.t)
-        lines.append(f"{pose.object} {distance:.0f} mm away (confidence {pose.confidence:.2f})")
-    return "; ".join(lines) or "nothing found with confidence; if the object is there, say so with --count or --mask"
+        lines.append(f"{pose.object} {distance:.0f} mm {whence} (confidence {pose.confidence:.2f})")
+    return "; ".join(lines)

@@ -30,10 +30,13 @@ class Objects:
     longest_side: int | None
     overrides: list[str]
 
-    def check_scale(self, shot: Shot) -> None:
+    def check_scale(self, shot: Shot, within: tuple[float, float] | None = None) -> None:
         """Before any network loads."""
+        scale = ScaleCheck(self.meshes, self.units, shot.calibration.K, shot.rgb.shape)
         if not self.true_size:
-            ScaleCheck(self.meshes, self.units, shot.calibration.K, shot.rgb.shape).before(self.meshes)
+            scale.before(self.meshes)
+        if within:
+            scale.range(self.meshes, within)
 
     def estimator(self) -> Estimator:
         """Prints the device."""

@@ -1,5 +1,6 @@
-"""Options that are given once for all meshes, or once for each."""
+"""Options that argparse cannot check."""
 
+import argparse
 from collections.abc import Sequence
 
 from zs6d_bop.errors import InputError
@@ -13,3 +14,20 @@ def for_each[T](names: Sequence[ObjectId], values: Sequence[T], option: str) -> 
     if len(values) != len(names):
         raise InputError(f"give {option} once, or once for each --mesh: there are {len(values)} for {len(names)}")
     return dict(zip(names, values))
+
+
+def numbers_in(text: str, option: str, form: str) -> list[float]:
+    """As many as `form` has names."""
+    words = text.strip("()[] ").replace(",", " ").split()
+    try:
+        if len(words) == len(form.split(",")):
+            return [float(word) for word in words]
+    except ValueError:
+        pass
+    raise InputError(f"{option} must be the numbers {form}, not {text!r}")
+
+
+def refuse_beside(arguments: argparse.Namespace, given: str, *others: str) -> None:
+    for option in others:
+        if getattr(arguments, option):
+            raise InputError(f"--{option} does not go with {given}")

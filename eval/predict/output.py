@@ -10,6 +10,7 @@ import numpy as np
 from zs6d_bop.errors import InputError
 from zs6d_bop.geometry.symmetry import Symmetries
 from zs6d_bop.io.images import write_image
+from zs6d_bop.io.poses import pose_entry
 from zs6d_bop.records import ObjectId, Pose
 
 from ..datasets.symmetries import DISCRETE, as_entries
@@ -24,9 +25,9 @@ POSES, SYMMETRIES, INPUTS = "poses.json", "symmetries.json", "inputs.json"
 class Output(OutputFolder):
     KIND, OPTION = "predict", "--out"
 
-    def __init__(self, path: Path, settings: str) -> None:
+    def __init__(self, path: Path, settings: str, label: str) -> None:
         super().__init__(path)
-        self.settings = settings
+        self.settings, self.label = settings, label  # "RGB" or "RGB-D"
         self.poses: list[dict[str, Any]] = []
         self.images: dict[str, str | None] = {}  # a hash of each image that has its results here, with its masks
 
@@ -55,16 +56,16 @@ class Output(OutputFolder):
             raise InputError(f"{self.path} holds the results of a different run; choose another --out, or --overwrite")
         self.replace_all = True
 
-    def add(self, image: str, contents: str | None, poses: Sequence[Pose], overlay: np.ndarray) -> None:
-        rows = []
-        for pose in poses:
-            placed = {"image": image, "object": pose.object, "R": pose.R.tolist(), "t": pose.t.tolist()}
-            rows.append(placed | {"confidence": pose.confidence, "presence": pose.presence})
+    def add(self, image: str, contents: str | None, poses: Sequence[Pose], overlays: Mapping[str, np.ndarray]) -> None:
+        """`image` may also be a file of views, each of which has an overlay."""
+        rows = [{"image": image} | pose_entry(pose) for pose in poses]
         self.poses = sorted([row for row in self.poses if row["image"] != image] + rows, key=lambda row: row["image"])
         self.images[image] = contents
         write_json(self.draft / POSES, self.poses)
-        write_json(self.draft / INPUTS, {"format": FORMAT, "settings": self.settings, "images": self.images})
-        write_image(self.draft / (image + OVERLAY_SUFFIX), overlay)
+        record = {"format": FORMAT, "input": self.label, "settings": self.settings, "images": self.images}
+        write_json(self.draft / INPUTS, record)
+        for name, overlay in overlays.items():
+            write_image(self.draft / (name + OVERLAY_SUFFIX), overlay)
         self.publish()
 
     def add_symmetries(self, symmetries: Mapping[ObjectId, Symmetries]) -> None:

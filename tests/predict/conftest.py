@@ -5,6 +5,7 @@ import pytest
 
 from zs6d_bop.detect.guided import GuidedDetector
 from zs6d_bop.method import Method
+from zs6d_bop.pipelines import conclusion
 from zs6d_bop.records import Detection, Findings, Pose
 
 
@@ -31,3 +32,13 @@ def blob_pipeline(monkeypatch):
     for stage, step in ((Method, "prepare"), (Method, "onboard"), (GuidedDetector, "onboard")):
         monkeypatch.setattr(stage, step, lambda *_: None)
     return blobs
+
+
+@pytest.fixture
+def studio(monkeypatch):
+    """Drawn views, and the real search with scripts for its networks."""
+    from drawn_views import Studio
+
+    cues = {"features": 0.6, "misplaced": 0.03}
+    monkeypatch.setattr(conclusion, "feature_cues", lambda photo, poses, *_: [cues] * len(poses))
+    return Studio()

@@ -54,7 +54,7 @@ def test_one_bad_image_does_not_lose_the_others(blob_pipeline, folder, capsys):
     assert "b.png: this is not a readable image" in output.err and "the same in 4 poses" in output.out
     assert sideways(folder) == {"a.png": 0, "c.png": 50}
     keys = list(json.loads((folder / "out/poses.json").read_text())[0])
-    assert keys == ["image", "object", "R", "t", "confidence", "presence"]
+    assert keys == ["image", "object", "R", "t", "confidence", "presence", "position", "quaternion"]
     assert len(json.loads((folder / "out/symmetries.json").read_text())["brick"]["symmetries_discrete"]) == 3
     assert sorted(path.name for path in folder.glob("out/*.jpg")) == ["a.png.overlay.jpg", "c.png.overlay.jpg"]
 

@@ -14,6 +14,7 @@ FURTHEST_OFF_CENTRE = 0.09  # of the width or height. 640x480 against 800x600 is
 # Resizing by 10% moves both coordinates of the principal point by a tenth of their value; a lens moves each on its own.
 _RESIZED_MEAN, _RESIZED_LEAST = 0.05, 0.03
 _MOST_GROWTH = 0.25  # of the width or height, on each side, when undistorting pushes the corners outwards
+_LEAST_CUT = 64  # pixels
 _COARSE = 0.8  # pixels of depth for each of the view's, below which smooth surfaces are interpolated
 _LEAST_STEP = 0.005  # of the depth: a larger jump is between two surfaces
 
@@ -75,6 +76,10 @@ class Calibration:
         undistort = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
         return undistort(pixels[:, None].astype(float), self.K, self.distortion, P=self.K).reshape(-1, 2)
 
+    def undistorted_box(self, box: Box) -> Box:
+        low, high = _undistorted_box(self, np.subtract(box[:2], 0.5), np.subtract(box[2:], 0.5))
+        return low[0] + 0.5, low[1] + 0.5, high[0] + 0.5, high[1] + 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class PinholeView:
@@ -88,12 +93,25 @@ class PinholeView:
 
     @classmethod
     def of(
-        cls, calibration: Calibration, width: int, height: int, longest_side: int, focus: np.ndarray | None = None
+        cls,
+        calibration: Calibration,
+        width: int,
+        height: int,
+        longest_side: int,
+        focus: np.ndarray | None = None,
+        cut: Box | None = None,
     ) -> PinholeView:
-        """All of the image or, if that has to shrink, as much around the mask `focus` as keeps its detail."""
+        """All of the image or, if that has to shrink, as much around the mask `focus` as keeps its detail.
+
+        `cut` limits it to a part, in the pixels of a pinhole camera with the real one's K.
+        """
         size = np.array([width, height])
         low, high = _undistorted_box(calibration, np.zeros(2), size)
         low, high = np.maximum(low, -_MOST_GROWTH * size).round(), np.minimum(high, (1 + _MOST_GROWTH) * size).round()
+        if cut is not None:
+            least = np.minimum(_LEAST_CUT, high - low)
+            low = np.clip(np.floor(cut[:2]), low, high - least)
+            high = np.clip(np.ceil(cut[2:]), low + least, high)
         if focus is not None:
             box = np.reshape(cv2.boundingRect(focus.astype(np.uint8)), (2, 2))
             near, far = _undistorted_box(calibration, box[0], box.sum(0))
@@ -137,23 +155,34 @@ class PinholeView:
 
     def box(self, box: Box) -> Box:
         """The least box that holds what the real camera sees in this one."""
-        corners = np.array(_undistorted_box(self.calibration, np.array(box[:2]) - 0.5, np.array(box[2:]) - 0.5))
+        corners = np.reshape(self.calibration.undistorted_box(box), (2, 2)) - 0.5
         x0, y0, x1, y1 = (project(rays(corners, self.calibration.K), self.K) + 0.5).clip(0, self.size).ravel().tolist()
         return x0, y0, x1, y1
 
-    def _warped(self, image: np.ndarray, interpolation: int) -> np.ndarray:
-        """Of a picture that covers the real camera's image, at any resolution."""
+    def part(self, image: np.ndarray, rows: slice, columns: slice, interpolation: int) -> np.ndarray:
+        """Some of this camera's pixels, from a picture that covers the real one's image at any resolution.
+
+        Nothing is smoothed first, so a picture that is much finer than this view aliases.
+        """
         lens, (height, width) = self.calibration, image.shape[:2]
+        if self.unchanged and (width, height) == self.size:
+            return image[rows, columns].copy()
         K = resized_intrinsics(lens.K, width / self.image_size[0], height / self.image_size[1])
         if not lens.distorted:
-            shift = (self.K @ np.linalg.inv(K))[:2]
-            return cv2.warpAffine(image, shift, self.size, flags=interpolation, borderMode=cv2.BORDER_REPLICATE)
+            (top, bottom, _), (left, right, _) = rows.indices(self.size[1]), columns.indices(self.size[0])
+            shift = (self.K @ np.linalg.inv(K))[:2] - [[0, 0, left], [0, 0, top]]
+            size = right - left, bottom - top
+            return cv2.warpAffine(image, shift, size, flags=interpolation, borderMode=cv2.BORDER_REPLICATE)
         if (width, height) not in self._maps:
             make_maps = cv2.fisheye.initUndistortRectifyMap if lens.fisheye else cv2.initUndistortRectifyMap
             across, down = make_maps(K, lens.distortion, np.eye(3), self.K, self.size, cv2.CV_32FC1)
             across += K[0, 1] * (down - K[1, 2]) / K[1, 1]  # OpenCV leaves the skew out
             self._maps[width, height] = across, down
-        return cv2.remap(image, *self._maps[width, height], interpolation)
+        across, down = self._maps[width, height]
+        return cv2.remap(image, across[rows, columns], down[rows, columns], interpolation)
+
+    def _warped(self, image: np.ndarray, interpolation: int) -> np.ndarray:
+        return self.part(image, slice(None), slice(None), interpolation)
 
     @cached_property
     def _maps(self) -> dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]:

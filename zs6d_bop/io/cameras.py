@@ -32,7 +32,7 @@ def read_depth_scale(source: Path | str) -> float | None:
 
 def _fields(source: Path | str, about_depth: bool) -> list[Field]:
     """Those about the lens, or else those about depth. Cameras that differ only in the others count as one."""
-    if isinstance(source, str) and re.fullmatch(r"([-+\d.eE\s,;()\[\]]|nan|inf)+", source) and "," in source:
+    if isinstance(source, str) and is_typed_camera(source):
         cameras, name = find_cameras(_bare_numbers(source)), None
     else:
         path, name = camera_file(source)
@@ -43,6 +43,11 @@ def _fields(source: Path | str, about_depth: bool) -> list[Field]:
     for camera, fields in cameras.items():
         cameras[camera] = [field for field in fields if (field.meaning == "depth_scale") == about_depth]
     return _chosen(cameras, name)
+
+
+def is_typed_camera(text: str) -> bool:
+    """Whether it is the numbers themselves, and no file's name."""
+    return bool(re.fullmatch(r"([-+\d.eE\s,;()\[\]]|nan|inf)+", text)) and "," in text
 
 
 def camera_file(source: Path | str) -> tuple[Path, str | None]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..geometry.mesh import Mesh
 from ..records import MILLIMETRES_PER, ObjectId, Pose
 from .files import blamed_on, read_bytes
 
@@ -58,6 +59,16 @@ def rigid_motion(R: Any, t: Any) -> tuple[np.ndarray, np.ndarray]:
     if np.linalg.det(R) < 0:
         raise InputError("R is a mirror image; the axes must be x right, y down and z forward")
     return left @ right, t
+
+
+def check_start(pose: Pose, mesh: Mesh) -> None:
+    """A start must lie before the camera."""
+    centre = pose.R @ mesh.centre + pose.t
+    if centre[2] > mesh.diameter / 4:
+        return
+    if np.linalg.norm(pose.t) < mesh.diameter / 4:
+        raise InputError(f"t is only {np.linalg.norm(pose.t):.3g} long, as if in metres; give it in mm")
+    raise InputError("it is at or behind the camera; R and t must take the mesh to the camera, with z forward")
 
 
 def _object(entry: dict[str, Any], objects: Collection[ObjectId]) -> ObjectId:

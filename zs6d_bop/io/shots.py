@@ -133,6 +133,13 @@ def checked_box(box: ArrayLike) -> Box:
     return x0, y0, x1, y1
 
 
+def checked_range(within: ArrayLike) -> tuple[float, float]:
+    ends = _array(within, "within").ravel()
+    if len(ends) != 2 or ends.dtype.kind not in "iuf" or not 0 <= ends[0] < ends[1]:
+        raise InputError("the range must be two distances in mm, the nearer one first")
+    return float(ends[0]), float(ends[1])
+
+
 def _box_pixels(box: Box, width: int, height: int) -> np.ndarray:
     """(H, W) uint8, to be turned with the photo."""
     x0, y0, x1, y1 = np.clip(box, 0, (width, height) * 2).round().astype(int)
