@@ -1,6 +1,7 @@
 """The default detector: the templates say where to prompt the segmenter."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,7 +12,9 @@ from ..records import Counts, Detection, ObjectId, Photo
 from ..threads import chunks
 from .effort import UNKNOWN_COUNT, effort
 from .heat import Heat
+from .plausible import Plausibility
 from .pool import MaskPool
+from .relief import Relief
 
 LEAST_AT_ONCE = 4  # prompts; each batch is placed in the light of what those before it found
 
@@ -31,7 +34,9 @@ class GuidedDetector:
     def onboard(self, name: ObjectId, catalogue: Catalogue) -> None:
         self.heat.onboard(name, catalogue)
 
-    def _contested(self, photo: Photo, counts: Counts, catalogue: Catalogue) -> dict[ObjectId, np.ndarray]:
+    def _contested(
+        self, photo: Photo, counts: Counts, catalogue: Catalogue, plausible: Plausibility
+    ) -> dict[ObjectId, np.ndarray]:
         """Per object, (rows, columns): 0 for the photo's usual patch and 1 for its most telling one."""
         alone = dict(zip(counts, self.heat(photo, list(counts), catalogue)))
         heats = {}
@@ -39,22 +44,28 @@ class GuidedDetector:
             if len(alone) > 1:
                 heat = heat - self.rival_weight * np.max([rival for other, rival in alone.items() if other != name], 0)
             heat = cv2.GaussianBlur(heat - np.median(heat), (0, 0), 0.7)
+            heat = np.minimum(heat, heat * plausible.of_patches(catalogue.mesh(name), heat.shape))
             heats[name] = heat / max(heat.max(), 1e-6)
         return heats
 
     def __call__(self, photo: Photo, counts: Counts, catalogue: Catalogue) -> list[Detection]:
         if not counts:
             return []
-        heats = self._contested(photo, counts, catalogue)
+        relief = None if photo.depth is None else Relief.of(photo.depth, photo.K)
+        plausible = Plausibility(photo, relief)
+        heats = self._contested(photo, counts, catalogue, plausible)
         shares = {name: effort(counts) * (count or UNKNOWN_COUNT) for name, count in counts.items()}
         pool = MaskPool(photo, self.segmenter, next(iter(heats.values())).shape)
         turns = range(round(self.prompts * max(shares.values())))
         prompts = [(name, heats[name]) for turn in turns for name in heats if turn < self.prompts * shares[name]]
         for some in chunks(prompts, max(len(heats), LEAST_AT_ONCE)):
             pool.prompt_hottest(some)
-        ranked = pool.gathered()
-        return [
-            Detection(name, mask, score)
-            for name, heat in heats.items()
-            for mask, score in ranked(heat, round(self.masks * shares[name]), round(self.joins * shares[name]))
-        ]
+        if relief:
+            pool.add_from(relief)
+
+        ranked, detections = pool.gathered(), []
+        for name, heat in heats.items():
+            odds = partial(plausible.of_mask, catalogue.mesh(name))
+            best = ranked(heat, round(self.masks * shares[name]), round(self.joins * shares[name]), odds)
+            detections += [Detection(name, mask, score) for mask, score in best]
+        return detections

@@ -8,6 +8,7 @@ import numpy as np
 from ..networks.segmenter import Sam2Segmenter
 from ..records import ObjectId, Photo
 from .ranking import MaskRanking, patch_cover, same_masks
+from .relief import Relief
 
 LEAST_AREA = 80  # pixels
 OWN_RADIUS = 3  # patches around an object's prompt where it prompts no more
@@ -28,7 +29,13 @@ class MaskPool:
         """One prompt for each entry, all in one batch."""
         pixels = np.array([self._hottest(name, heat) for name, heat in heats])
         for masks in self._segmenter.around_points(self._photo, pixels):
-            self._add([mask for mask in masks if np.count_nonzero(mask) > LEAST_AREA])
+            covers = self._add(masks)
+            if covers:  # another prompt in the smallest mask would mostly find the same ones
+                self._freshness *= 1 - 0.3 * min(covers, key=np.sum)
+
+    def add_from(self, relief: Relief) -> None:
+        """The masks so far, split at the steps in depth, and all that stands out from the support."""
+        self._add([piece for mask in self._masks for piece in relief.split(mask)] + relief.standing(LEAST_AREA))
 
     def _hottest(self, name: ObjectId, heat: np.ndarray) -> np.ndarray:
         tried = self._tried.setdefault(name, np.zeros(heat.shape, np.uint8))
@@ -37,7 +44,9 @@ class MaskPool:
         cv2.circle(self._freshness, (column, row), SHARED_RADIUS, (0,), -1)
         return (np.array([column, row]) + 0.5) * self._photo.rgb.shape[1::-1] / heat.shape[::-1] - 0.5
 
-    def _add(self, found: list[np.ndarray]) -> None:
+    def _add(self, found: list[np.ndarray]) -> list[np.ndarray]:
+        """Returns the covers of those that are large enough, new or not."""
+        found = [mask for mask in found if np.count_nonzero(mask) > LEAST_AREA]
         covers = [patch_cover(mask, self._freshness.shape) for mask in found]
         for mask, cover in zip(found, covers):
             same = same_masks(cover, self._covers)
@@ -47,8 +56,7 @@ class MaskPool:
                 self._masks.append(mask)
                 self._votes.append(1)
                 self._covers = np.concatenate([self._covers, cover[None]])
-        if covers:  # another prompt in the smallest mask would mostly find the same ones
-            self._freshness *= 1 - 0.3 * min(covers, key=np.sum)
+        return covers
 
     def gathered(self) -> MaskRanking:
         return MaskRanking(self._masks, self._covers, np.array(self._votes))

@@ -1,5 +1,6 @@
 """Which of a photo's masks are likeliest to be an object."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,10 +22,15 @@ class MaskRanking:
     covers: np.ndarray  # (masks, rows, columns): each one's share of each patch
     votes: np.ndarray  # (masks,) how many prompts gave each
 
-    def __call__(self, heat: np.ndarray, count: int, joins: int) -> list[tuple[np.ndarray, float]]:
-        """The best, with scores from 0 to 1. Some join two that touch, as the segmenter parts a two-tone object."""
+    def __call__(
+        self, heat: np.ndarray, count: int, joins: int, odds: Callable[[np.ndarray], float] = lambda mask: 1.0
+    ) -> list[tuple[np.ndarray, float]]:
+        """The best, with scores from 0 to 1. Some join two that touch, as the segmenter parts a two-tone object.
+
+        `odds`, up to 1, is what else is known for or against a mask.
+        """
         heats = np.array([_hotness(cover, heat) for cover in self.covers])
-        scores = np.minimum(heats * self._objectness, 1)
+        scores = np.minimum(heats * self._objectness, 1) * list(map(odds, self.masks))
         best = np.argsort(-scores, kind="stable")[:count].tolist()
         found = [(self.masks[number], float(scores[number])) for number in best]
 
@@ -39,9 +45,8 @@ class MaskRanking:
             if hotness > JOIN_GAIN * heats[[*pair]].max() and not same_masks(pairs[pair], known).any():
                 known = np.concatenate([known, pairs[pair][None]])
                 joined = (self.masks[pair[0]] | self.masks[pair[1]]).view(np.uint8)
-                found.append(
-                    (cv2.morphologyEx(joined, cv2.MORPH_CLOSE, np.ones((3, 3))).view(bool), JOIN_ODDS * hotness)
-                )
+                joined = cv2.morphologyEx(joined, cv2.MORPH_CLOSE, np.ones((3, 3))).view(bool)
+                found.append((joined, JOIN_ODDS * hotness * odds(joined)))
         return sorted(found, key=lambda scored: -scored[1])[:count]
 
     @cached_property

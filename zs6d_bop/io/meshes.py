@@ -19,7 +19,6 @@ from .files import blamed_on, read_bytes
 from .other_formats import advice_for
 
 
-
 @dataclass(frozen=True)
 class _Format:
     module: str  # has `read_MODULE(path, data, colours) -> Mesh`, and is imported when first needed

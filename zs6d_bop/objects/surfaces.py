@@ -1,11 +1,13 @@
 """Grids of points on an object's visible surface, for the directions that it can be seen from."""
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ..cache import cached
+from ..compiled import compiled
 from ..geometry.cube_map import cell_directions
 from ..geometry.mesh import Mesh
 from ..records import Arrays
@@ -33,6 +35,21 @@ def surfaces_of(mesh: Mesh) -> Surfaces:
     pieces = np.split(stored["layers"], np.cumsum(stored["shapes"].prod(1))[:-1], 1)
     layers = (np.ascontiguousarray(piece).reshape(-1, *shape) for piece, shape in zip(pieces, stored["shapes"]))
     return list(map(SurfaceView, layers, stored["placements"]))
+
+
+@compiled(fastmath=True, error_model="numpy", inline="always")
+def oriented_point(layers: np.ndarray, placement: np.ndarray, i: int, j: int, out: np.ndarray) -> float:
+    """Fills `out` with a cell's point and its unit normal, in the mesh's axes. Returns how far that faces the view."""
+    pitch = math.sqrt(placement[0, 0] ** 2 + placement[0, 1] ** 2 + placement[0, 2] ** 2)
+    nx, ny = layers[NORMAL_X, i, j] / 127.5 - 1, layers[NORMAL_Y, i, j] / 127.5 - 1
+    facing = math.sqrt(max(1 - nx * nx - ny * ny, 0.01))
+    # A cell keeps the depth of its nearest quarter.
+    level = layers[DEPTH, i, j] + (abs(nx) + abs(ny)) / facing * pitch / 4 * DEPTH_LEVELS
+    for k in range(3):
+        right, down, forward = placement[0, k], placement[1, k], placement[2, k]
+        out[k] = right * j + down * i + forward * level + placement[3, k]
+        out[3 + k] = (right * nx + down * ny) / pitch - forward * facing * DEPTH_LEVELS
+    return facing
 
 
 @cached("samples", compress=True)

@@ -12,6 +12,7 @@ from ..objects.model import Models
 from ..records import RIGHT_WITHIN, Detection, ObjectId, Photo, Pose, best_first
 from ..scene.equivalence import distances, merged
 from ..scene.layout import MOSTLY_TAKEN
+from ..scene.limits import COARSE_SLACK, in_limits
 
 FIRST_VIEWS = 4  # tried on a new mask; the rest wait until the mask looks promising
 UNBROKEN = 0.08  # the most of an outline that may lie off its mask and lack an edge, if all of it shows
@@ -29,7 +30,6 @@ class Frontier:
         self._tried: list[Pose] = []
         self.closed = dict.fromkeys((found.object for found in detections), np.zeros(photo.rgb.shape[:2], bool))
         self.upright: list[Pose] = []  # every coarse pose from a crop that was not turned
-        self.copies: list[Pose] = []  # of settled poses; they have no matches to be ranked by, so all are tried
 
     def close_pixels_of(self, settled: Sequence[Pose]) -> None:
         """A gap in the mask of a pose whose outline is whole may be a smaller part on top, but no second instance."""
@@ -90,7 +90,11 @@ class Frontier:
     def add(self, coarse: Sequence[Pose]) -> None:
         groups = defaultdict(list)
         for pose in coarse:
-            groups[pose.object, id(pose.mask)].append(pose)
+            # With depth, a coarse pose's own distance counts for nothing.
+            if self._photo.depth is not None or in_limits(
+                self._photo, pose, self._models[pose.object].low_poly, COARSE_SLACK
+            ):
+                groups[pose.object, id(pose.mask)].append(pose)
         for (name, _), group in groups.items():
             self._untried += merged(group, self._models[name]) if self._merge else group
 

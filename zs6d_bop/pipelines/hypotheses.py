@@ -13,6 +13,7 @@ from ..refine.refiner import Refiner
 from ..scene.choice import choose
 from ..scene.equivalence import UNLIKELY, consensus, distinct_from, odds, rivalry
 from ..scene.layout import Layout
+from ..scene.limits import in_limits
 from ..scene.support import plane_under, shared_plane, support_cues
 from ..verify.confidence import ranked
 from ..verify.cues import picture_cues
@@ -29,7 +30,7 @@ class Hypotheses:
     ) -> None:
         self._photo, self._counts, self._models = photo, counts, models
         self._refiner, self._settings = refiner, settings
-        self._layout = Layout(photo, models)
+        self.layout = Layout(photo, models)
         self._poses: list[Pose] = []
         self.leaders: dict[int, Pose] = {}  # by number, best first: the likeliest that can be true together
 
@@ -41,17 +42,18 @@ class Hypotheses:
         return [pose for pose in self.leaders.values() if pose.confidence >= self._settings.clear]
 
     def add(self, poses: Sequence[Pose]) -> range:
-        """Refines and ranks them, and returns their numbers."""
+        """Refines and ranks them, and returns the numbers of those that end up within the photo's limits."""
+        if poses and self._refiner:
+            with stage("refine"):
+                poses = self._refiner(self._photo, poses, self._models)
+        poses = [pose for pose in poses if in_limits(self._photo, pose, self._models[pose.object].low_poly)]
         numbers = range(len(self._poses), len(self._poses) + len(poses))
         if not poses:
             return numbers
-        if self._refiner:
-            with stage("refine"):
-                poses = self._refiner(self._photo, poses, self._models)
         with stage("verify"):
             for pose, measured in zip(poses, picture_cues(self._photo, poses, self._models)):
                 self._poses.append(replace(pose, cues={**pose.cues, **measured}))
-            self._layout.add(poses)
+            self.layout.add(poses)
             for _ in range(1 if self.leaders else 2):  # the first leaders may explain what hides the others
                 self._rank()
         return numbers
@@ -64,7 +66,7 @@ class Hypotheses:
     def runners_up(self, number: int) -> list[Pose]:
         """On a hypothesis's pixels: the best different pose of its object, and the best of another object."""
         pose = self._poses[number]
-        same, others = ([self._poses[rival] for rival in some] for some in self._layout.rivals(number))
+        same, others = ([self._poses[rival] for rival in some] for some in self.layout.rivals(number))
         groups = distinct_from(pose, same, self._models[pose.object]), others
         return [rival for group in groups for rival in best_first(group)[:1] if rival.confidence >= UNLIKELY]
 
@@ -73,11 +75,11 @@ class Hypotheses:
         poses = list(self._poses)
         for number, pose in enumerate(self._poses):
             if self._settings.merge and pose.confidence >= UNLIKELY:
-                same = [self._poses[other] for other in self._layout.rivals(number)[0]]
+                same = [self._poses[other] for other in self.layout.rivals(number)[0]]
                 poses[number] = consensus(pose, same, self._models[pose.object])
         finalists = []
         for number, pose in self._chosen(poses).items():
-            same, others = ([poses[rival] for rival in some] for some in self._layout.rivals(number))
+            same, others = ([poses[rival] for rival in some] for some in self.layout.rivals(number))
             different = distinct_from(pose, same, self._models[pose.object])
             ties = {"rivalry": rivalry(pose, different), "contest": rivalry(pose, others)}
             finalists.append(replace(pose, cues={**pose.cues, **ties, "ranking": math.log(odds(pose))}))
@@ -87,7 +89,7 @@ class Hypotheses:
         """Each in the light of the leaders so far."""
         certainties = np.zeros(len(self._poses))
         certainties[list(self.leaders)] = [pose.confidence for pose in self.leaders.values()]
-        hidden, (together, aloof) = self._layout.hidden(certainties), self._layout.company(certainties)
+        hidden, (together, aloof) = self.layout.hidden(certainties), self.layout.company(certainties)
         for number, (pose, support) in enumerate(zip(self._poses, self._support())):
             context = {"hidden": hidden[number], "together": together[number], "aloof": aloof[number]}
             self._poses[number] = ranked(pose, context | support)
@@ -100,9 +102,9 @@ class Hypotheses:
         if planes[0] is None and self._settings.support:
             for number, pose in self.leaders.items():
                 if pose in self.settled and (plane := plane_under(pose, self._models[pose.object])):
-                    planes = [None if rival else plane for rival in self._layout.conflicts[number]]
+                    planes = [None if rival else plane for rival in self.layout.conflicts[number]]
                     break
         return [support_cues(pose, plane, self._models[pose.object]) for pose, plane in zip(self._poses, planes)]
 
     def _chosen(self, poses: Sequence[Pose]) -> dict[int, Pose]:
-        return {number: poses[number] for number in choose(poses, self._layout, self._counts, self._settings.compete)}
+        return {number: poses[number] for number in choose(poses, self.layout, self._counts, self._settings.compete)}

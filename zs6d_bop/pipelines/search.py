@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..clock import stage
 from ..coarse.variants import copied_to
@@ -11,21 +11,18 @@ from ..detect.effort import UNKNOWN_COUNT, effort
 from ..objects.catalogue import ObjectCatalogue
 from ..records import Counts, Detection, Findings, ObjectId, Photo, Pose, best_first
 from ..refine.refiner import Refiner
-from ..scene.occlusion import occlusions
 from ..scene.selection import select
-from ..scene.support import on_shared_plane
-from ..verify.confidence import probability, rated
-from ..verify.features import feature_cues
 from .coarse import CoarsePoses
+from .conclusion import concluded
 from .follow_up import FollowUp
+from .from_depth import from_shape
 from .frontier import FIRST_VIEWS, Frontier, detection_of
-from .hypotheses import LIKELY, Hypotheses
+from .hypotheses import Hypotheses
 from .settings import SearchSettings
 
 TURNED_MASKS = 3  # per instance and wave
 FURTHER_INSTANCE = 0.45  # of the detection scores of those that were found, which a further one has at least
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
-UNPOLISHED = -4.0  # the cue `slack` of a pose that the solver has not measured it for: about a poor fit's
 MOST_WAVES = 10  # more, when the count is unknown and each wave still finds instances
 
 type Missing = dict[ObjectId, int]  # how many instances of each object are still sought
@@ -51,8 +48,7 @@ class Search:
         follow_up = FollowUp(self.photo, self.catalogue, self.coarse_poses, frontier, self.hypotheses, settings)
 
         missing = {name: count or UNKNOWN_COUNT for name, count in counts.items()}
-        coarse = self._propose(frontier, missing, settings.masks, turns=())
-        self._advance(frontier, missing, round(settings.hypotheses * effort(counts)))
+        coarse = self._wave(frontier, missing, settings.masks, round(settings.hypotheses * effort(counts)), turns=())
         follow_up()
 
         found: Counter[ObjectId] = Counter()
@@ -62,14 +58,16 @@ class Search:
                 break
             # The backbone knows upright things best, and which way is up is unknown, so crops are also tried turned.
             turns = QUARTER_TURNS[wave % 2] if settings.turn_crops else ()
-            self._propose(frontier, missing, round(settings.masks * effort(counts)), turns)
-            self._advance(frontier, missing, round(2 * settings.hypotheses * effort(counts)))
+            masks, hypotheses = (round(n * effort(counts)) for n in (settings.masks, 2 * settings.hypotheses))
+            self._wave(frontier, missing, masks, hypotheses, turns)
             follow_up()
 
         return Findings(self._conclude(), select(coarse, counts), list(self.hypotheses))
 
-    def _propose(self, frontier: Frontier, missing: Missing, masks: int, turns: Sequence[int]) -> list[Pose]:
-        """Coarse poses from so many new masks an instance, and from more views of the masks in doubt."""
+    def _wave(
+        self, frontier: Frontier, missing: Missing, masks: int, hypotheses: int, turns: Sequence[int]
+    ) -> list[Pose]:
+        """Tries so many new masks and refines so many hypotheses an instance. Returns the upright coarse poses."""
         settled = self.hypotheses.settled
         with stage("verify"):
             if self.settings.compete:
@@ -90,35 +88,21 @@ class Search:
             turned += self.coarse_poses(likeliest, FIRST_VIEWS, turn)
         with stage("verify"):
             frontier.add(upright + turned)
+            starts = [pose for name, n in missing.items() for pose in frontier.next_poses(name, hypotheses * n)]
+            # The others have no matches to be ranked by, so all of them are tried.
             if self.settings.variants:
-                frontier.copies += copied_to(self.photo, settled, fresh, frontier.closed, self.catalogue)
+                starts += copied_to(self.photo, settled, fresh, frontier.closed, self.catalogue)
+        if self.photo.depth is not None and self.settings.shapes:
+            starts += from_shape(self.photo, fresh, self.catalogue, self.settings.shapes)
+        self.hypotheses.add(starts)
         return upright
 
-    def _advance(self, frontier: Frontier, missing: Missing, hypotheses: int) -> None:
-        """Refines so many coarse poses an instance."""
-        with stage("verify"):
-            starts = [pose for name, n in missing.items() for pose in frontier.next_poses(name, hypotheses * n)]
-        self.hypotheses.add(starts + frontier.copies)
-        frontier.copies.clear()
-
     def _conclude(self) -> list[Pose]:
-        settings, catalogue = self.settings, self.catalogue
+        settings = self.settings
         with stage("confidence"):
-            chosen, poses = self.hypotheses.finalists(), []
-            for pose, cues in zip(chosen, feature_cues(self.photo, chosen, catalogue, catalogue.backbone)):
-                cues = {**pose.cues, **cues, "told": float(bool(self.counts[pose.object])), "slack": UNPOLISHED}
-                poses.append(replace(pose, cues=cues))
-            likely = [pose for pose in poses if probability("presence", pose.cues) > LIKELY]
-            unlikely = [pose for pose in poses if pose not in likely]
-        if self.refiner:
-            with stage("refine"):
-                hidden = [in_front for in_front, _ in occlusions(self.photo, likely, catalogue)]
-                likely = self.refiner.polished(self.photo, likely, hidden, catalogue)
-        with stage("confidence"):
-            placed = on_shared_plane(likely, catalogue, settings.support) if settings.support else likely
-
+            finalists = self.hypotheses.finalists()
+        poses = concluded(self.photo, finalists, self.counts, self.catalogue, self.refiner, settings)
         # A tie between two poses of a part that is plainly there lowers the confidence, but does not hide the part.
-        poses = [rated(pose, catalogue[pose.object].low_poly) for pose in placed + unlikely]
         return best_first(one for one in poses if self.counts[one.object] or (one.presence or 0) >= settings.threshold)
 
     def _missing(self, found: Counter[ObjectId], before: Counter[ObjectId], wave: int) -> Missing:

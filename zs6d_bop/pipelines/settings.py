@@ -14,6 +14,7 @@ class SearchSettings:
     waves: int = 3  # the first covers every instance, and the others only those in doubt
     masks: int = 3  # new ones per instance and wave; later waves take more when there are few objects
     hypotheses: int = 6  # refined per instance in the first wave, and twice as many in the others
+    shapes: int = 3  # with depth, further hypotheses on each mask from its shape alone
     clear: float = 0.75  # a hypothesis this likely ends the search for its instance
     turn_crops: bool = True  # in later waves, match the likeliest masks again with their crops turned
     remask: bool = True  # prompt the segmenter again from each leading pose
@@ -27,6 +28,8 @@ class SearchSettings:
         for key in ("waves", "masks", "hypotheses"):
             if getattr(self, key) < 1:
                 raise InputError(f"verifier.{key} must be at least 1, not {getattr(self, key)}")
+        if self.shapes < 0:
+            raise InputError(f"verifier.shapes must be at least 0, not {self.shapes}")
         for key in ("clear", "support", "threshold"):
             if not 0 <= getattr(self, key) <= 1:
                 raise InputError(f"verifier.{key} must be from 0 to 1, not {getattr(self, key)}")

@@ -6,6 +6,7 @@ from ..clock import stage
 from ..objects.model import Models
 from ..records import Counts, Detection, Findings, Photo
 from ..refine.refiner import Refiner
+from ..scene.limits import in_limits
 from ..scene.selection import select
 from .coarse import CoarsePoses
 
@@ -19,6 +20,8 @@ def single_pass(
     refiner: Refiner | None,
 ) -> Findings:
     hypotheses = coarse_poses(detections)
+    if photo.box or photo.within:
+        hypotheses = [pose for pose in hypotheses if in_limits(photo, pose, models[pose.object].low_poly)]
     poses = coarse = select(hypotheses, counts)
     if refiner:
         with stage("refine"):

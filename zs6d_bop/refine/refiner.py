@@ -11,6 +11,7 @@ from ..objects.model import Models, ObjectModel
 from ..records import Photo, Pose
 from ..threads import thread_map
 from .contour import ROUNDS, ContourTerm
+from .depth import DepthTerm
 from .matches import MatchesTerm
 from .observation import UNITS, Observation, pyramid_of
 from .shading import ShadingTerm
@@ -21,21 +22,24 @@ FINE_UNITS, FINE_ROUNDS = 2 * UNITS, range(3, len(ROUNDS))
 
 @dataclass(frozen=True)
 class Refiner:
-    """Robust Gauss-Newton on the contour, the inner shading and the patch matches together."""
+    """Robust Gauss-Newton on the contour, the inner shading, the patch matches and any depth together."""
 
     shading: float = 0.1  # weight of texture, creases and depth edges against the contour's 1; 0 turns them off
     matches: float = 0.1  # weight of the patch matches; 0 turns them off
+    depth: float = 1.0  # weight of the measured depth, where there is any; 0 turns it off
     inset: float = 0.006  # how much fatter a scanned mesh is than its object, as a share of its size; CAD gets none
 
     def __post_init__(self) -> None:
-        for key in ("shading", "matches"):
+        for key in ("shading", "matches", "depth"):
             if not 0 <= getattr(self, key) <= 1000:
                 raise InputError(f"refiner.{key} must be from 0 to 1000, not {getattr(self, key)}")
         if not abs(self.inset) <= 0.1:
             raise InputError(f"refiner.inset must be from -0.1 to 0.1, not {self.inset}")
 
     def __call__(self, photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pose]:
-        """Every pose needs a mask."""
+        """Every pose needs a mask. With depth, each first slides along its line of sight to the measured surface."""
+        if self.depth and photo.depth is not None:
+            poses = self._slid(photo, poses, models)
         solutions = self._solved(photo, poses, [None] * len(poses), models, UNITS, range(len(ROUNDS)))
         return [replace(pose, R=solution.R, t=solution.t) for pose, solution in zip(poses, solutions)]
 
@@ -59,7 +63,18 @@ class Refiner:
             terms.append(ShadingTerm(observation, model.surfaces, float(self.shading)))
         if self.matches and pose.matches is not None:
             terms.append(MatchesTerm(observation, pose.matches, float(self.matches)))
+        if self.depth and observation.pyramid.photo.depth is not None:
+            terms.append(DepthTerm(observation, model.surfaces, float(self.depth)))
         return terms
+
+    def _slid(self, photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pose]:
+        pyramid, slid = pyramid_of(photo), []
+        for pose in poses:
+            mesh, R = models[pose.object].low_poly, np.ascontiguousarray(pose.R, np.float64)
+            term = DepthTerm(Observation.of(pyramid, mesh, R, pose.t, pose.region), models[pose.object].surfaces)
+            centre = term.slid(R, R @ mesh.centre + pose.t)
+            slid.append(pose if centre is None else replace(pose, t=centre - R @ mesh.centre))
+        return slid
 
     def _solved(
         self,

@@ -54,11 +54,16 @@ def on_shared_plane(poses: Sequence[Pose], models: Models, pull: float) -> list[
     # Seen at a grazing angle, a plane says little about distance.
     diameters = np.array([models[pose.object].low_poly.diameter for pose in poses])
     blur = FOOT_NOISE * diameters / (SLIDE_NOISE * plane.centres @ plane.normal)
-    slides = pull * plane.slides / (1 + blur**2) * [not pose.exact_mask for pose in poses]
+    slides = pull * plane.slides / (1 + blur**2) * [_slides(pose) for pose in poses]
     return [
         replace(pose, t=pose.t + slide * centre) if rests else pose
         for pose, centre, slide, rests in zip(poses, plane.centres, slides, plane.resting)
     ]
+
+
+def _slides(pose: Pose) -> bool:
+    """An exact mask or a depth camera tells the distance better than a plane does."""
+    return not (pose.exact_mask or pose.cues.get("sensed"))
 
 
 def support_cues(pose: Pose, plane: Contact | None, model: ObjectModel) -> dict[str, float]:

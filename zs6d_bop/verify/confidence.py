@@ -14,6 +14,7 @@ from ..geometry.mesh import Mesh
 from ..records import RIGHT_WITHIN, Pose
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by `make calibrate`
+WITH_DEPTH = "_with_depth"  # ends the name of each model's counterpart
 SCALE_ERROR = 0.014  # the deviation of a real mesh's size and a real focal length together, which a simulation lacks
 
 
@@ -27,8 +28,16 @@ def weights() -> dict[str, dict[str, float]]:
 
 
 def probability(model: str, cues: Mapping[str, float]) -> float:
+    """As far as the object is `sensed`, a second model weighs the photo's log odds with the cues from depth."""
+    log_odds = _log_odds(model, cues)
+    if sensed := cues.get("sensed"):
+        log_odds += sensed * (_log_odds(model + WITH_DEPTH, {**cues, "photo": log_odds}) - log_odds)
+    return float(expit(log_odds))
+
+
+def _log_odds(model: str, cues: Mapping[str, float]) -> float:
     terms = weights()[model]
-    return float(expit(sum(weight * cues[name] for name, weight in terms.items() if name != "bias") + terms["bias"]))
+    return sum(weight * cues[name] for name, weight in terms.items() if name != "bias") + terms["bias"]
 
 
 def ranked(pose: Pose, context: Mapping[str, float]) -> Pose:

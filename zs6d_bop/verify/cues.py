@@ -7,11 +7,13 @@ import numpy as np
 
 from ..objects.model import Models, ObjectModel
 from ..records import Photo, Pose
+from ..refine.depth import DepthTerm
 from ..refine.matches import MatchesTerm
 from ..refine.observation import Observation, Pyramid, pyramid_of
 from ..refine.outline import outline_seen
 from ..refine.shading import ShadingTerm
 from ..threads import thread_map
+from .depth_cues import depth_cues
 from .outline_cues import outline_cues
 from .spill import spill
 from .surface_cues import colour_cues, shading_cues
@@ -32,6 +34,8 @@ def _cues(pyramid: Pyramid, pose: Pose, model: ObjectModel) -> dict[str, float]:
     outline = outline_seen(camera, eye, *model.contours)
     cues = outline_cues(outline, seen) | {"spill": math.log(0.02 + spill(outline, seen.mask))}
     cues["matched"] = MatchesTerm(seen, pose.matches, 1.0).agreement(R, centre) if pose.matches else 0.0
+    if pyramid.photo.depth is not None:
+        cues |= depth_cues(DepthTerm(seen, model.surfaces).sensed(R, centre), outline, seen)
 
     view, comparison = ShadingTerm(seen, model.surfaces).compared(camera, eye)
     return cues | shading_cues(comparison) | colour_cues(view, comparison, seen)
