@@ -10,6 +10,7 @@ from zs6d_bop.errors import InputError
 
 COMMANDS = {
     "predict": "find the poses of your own meshes in your own photos",
+    "track": "follow your own meshes through a video, a ROS bag or a camera's stream",
     "simulate": "make a data set of your own meshes, to see how well they will be found",
     "eval": "run a method on a BOP data set, then score it and write a report",
     "onboard": "prepare the templates of a data set's objects ahead of a run",
@@ -24,6 +25,7 @@ COMMANDS = {
 }
 EXAMPLES = """examples:
   zs6d predict --mesh mug.obj --units m --image photo.jpg --camera 600,600,320,240 --out poses
+  zs6d track --mesh mug.obj --units m --video clip.mp4 --camera 600,600,320,240 --out track
   zs6d eval                        the built-in demo set
   zs6d eval dataset=lmo every=5    every fifth image of LM-O
   zs6d score mine_lmo-test.csv

@@ -1,0 +1,111 @@
+"""Frames of a video file, through FFmpeg."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from zs6d_bop.errors import InputError
+
+from .folder import depth_files, in_natural_order
+from .frames import Frame, Source, SourceOptions, SteadyClock, with_depth
+
+_TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would show a text file as a film of a terminal
+_MISSING_SECONDS = 0.5  # of the stated duration, from which on a file is taken to be cut off
+
+
+class VideoFile(Source):
+    def __init__(self, path: Path, options: SourceOptions) -> None:
+        super().__init__(path, options)
+        self.path, self._converter = path, VideoReformatter()
+        with self._opened() as (_, stream):
+            self.length = stream.frames or None
+            self.rate = options.rate or float(stream.average_rate or stream.guessed_rate or self.rate)
+        self.depths = in_natural_order(depth_files(options.depth)) if options.depth else []
+        self.files = [path, *self.depths]
+        if self.depths and self.length not in (None, len(self.depths)):
+            raise InputError(f"{options.depth} has {len(self.depths)} depth files, but {path} has {self.length} frames")
+
+    def frames(self) -> Generator[Frame]:
+        clock = SteadyClock(self.rate)  # joined files start their times again
+        with self._opened() as (container, stream):
+            for number, picture in enumerate(self._decoded(container, stream)):
+                time = number / self.rate if self.options.rate or picture.time is None else picture.time
+                yield self._frame(number, clock(time), picture)
+
+    def _frame(self, number: int, time: float, picture: av.VideoFrame) -> Frame:
+        shot = self.shot(self._as_calibrated(picture))
+        try:
+            if number < len(self.depths):
+                shot = with_depth(shot, self.depths[number], self.options.depth_file_scale, self.depths[number])
+            elif self.depths:
+                raise InputError(f"{self.options.depth} has no depth file for frame {number}")
+        except InputError as error:
+            self.note_fault(error, fatal=number == 0)
+        return Frame(number, time, shot)
+
+    def _as_calibrated(self, picture: av.VideoFrame) -> np.ndarray:
+        """Upright as a player shows it, unless the calibration fits only the way that it was stored."""
+        stored = self._converter.reformat(picture, format="rgb24", threads=1).to_ndarray()
+        upright = np.rot90(stored, round(picture.rotation / 90))
+        return stored if self.misfit(upright) and not self.misfit(stored) else upright
+
+    def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+        packets, frames, damaged = 0, 0, False
+        end = 0  # of the latest packet, in the stream's units of time
+        try:
+            for packet in container.demux(stream):
+                packets += packet.size > 0
+                end = max(end, (packet.pts or 0) + (packet.duration or 0))
+                pictures = None if packet.is_corrupt else _decode(stream, packet)
+                damaged |= pictures is None
+                for picture in pictures or ():
+                    frames += 1
+                    yield picture
+        except av.FFmpegError:
+            damaged = True
+            yield from _decode(stream, None) or ()
+        if damaged or _ends_early(container, stream, packets, end):
+            stated = f" of its {stream.frames}" if stream.frames else ""
+            self.note_fault(f"{self.path}: the video is cut off or damaged, and {frames}{stated} frames could be read")
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+        try:
+            # Whatever the file's name or contents, such as a playlist's, nothing but files is opened.
+            container = av.open(f"file:{self.path}", options={"protocol_whitelist": "file"})
+        except av.FFmpegError as error:
+            raise InputError(
+                f"{self.path}: this is no video, or it is cut off before its index ({error.strerror})"
+            ) from None
+        with container:
+            stream = container.streams.best("video")
+            if not isinstance(stream, av.VideoStream) or container.format.name in _TEXT_FORMATS:
+                raise InputError(f"{self.path}: the file holds no video")
+            if stream.cctx is None:
+                raise InputError(f"{self.path}: there is no decoder for its video; convert it to H.264")
+            yield container, stream
+
+
+def _decode(stream: av.VideoStream, packet: av.Packet | None) -> list[av.VideoFrame] | None:
+    """None if the packet is damaged. Without a packet, the frames that the decoder still holds."""
+    try:
+        return stream.decode(packet)
+    except av.FFmpegError:
+        return None
+
+
+def _ends_early(container: InputContainer, stream: av.VideoStream, packets: int, end: int) -> bool:
+    """A file that is cut between two packets reads without an error."""
+    if packets >= stream.frames > 0 or not (stream.time_base and end):
+        return False
+    stated = 0.0  # seconds
+    if stream.frames and stream.average_rate:  # an AVI also counts frames that were never recorded, so times decide
+        stated = (stream.frames - 1.5) / float(stream.average_rate)
+    elif container.duration and len(container.streams) == 1:  # the sound may go on for longer
+        stated = container.duration / av.time_base - _MISSING_SECONDS
+    return end * float(stream.time_base) < stated
