@@ -25,7 +25,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     failed = False
     for path in arguments.results:
-        problems = check_submission(path, arguments.data, arguments.targets, arguments.split)
+        problems = check_submission(
+            path, arguments.data, arguments.targets, arguments.split, arguments.sensor, arguments.task
+        )
         alike: Counter[str] = Counter()
         for problem in problems:
             kind = re.sub(r"'.*'|[-+.\de]*\d", "", problem.message)

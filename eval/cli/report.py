@@ -28,6 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     refuse_repeats(arguments)
     if os.path.lexists(arguments.out) and not is_report(arguments.out):
         raise InputError(f"{arguments.out} is not a report of zs6d's, so it stays; move it, or choose another --out")
-    write_report(arguments.inputs, arguments.out, arguments.data, arguments.targets, arguments.split)
+    choices = arguments.data, arguments.targets, arguments.split, arguments.sensor, arguments.task
+    write_report(arguments.inputs, arguments.out, *choices)
     print(f"Wrote {arguments.out} ({arguments.out.stat().st_size / 1e6:.1f} MB)")
     return 0

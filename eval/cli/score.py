@@ -14,6 +14,7 @@ EXAMPLES = """examples:
   zs6d score mine_lmo-test.csv                         AR on $BOP_PATH/lmo, overall and by object
   zs6d score mine_lmo-test.csv --metrics all --by all  also ADD(-S), pose errors and BOP24 mAP; every breakdown
   zs6d score new_lmo-test.csv old_lmo-test.csv         both, their mean and their paired difference
+  zs6d score mine_lmo-test.csv --task detection        also BOP24's and BOP25's mAP, by object
   zs6d score poses.csv --data datasets/mine --json
   zs6d score masks_lmo-test.json                       COCO mask and box AP"""
 METRICS = ("add", "pose", "bop24")
@@ -24,6 +25,12 @@ def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, metavar="DIR", help="the data set's folder; by default, from the name")
     parser.add_argument("--targets", metavar="FILE", help="a targets file, by name inside the data set or by path")
     parser.add_argument("--split", metavar="FOLDER", help="the folder of scenes; by default, from the name")
+    parser.add_argument("--sensor", metavar="NAME", help="of several, the one that the rows are for; by default, BOP's")
+    parser.add_argument(
+        "--task",
+        choices=("localisation", "detection"),
+        help="by default detection if the name's ID says so, and on the industrial sets",
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +70,15 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.errors:
         _write_errors(arguments)
     scored = [
-        score_file(path, arguments.data, arguments.targets, arguments.split, arguments.metrics)
+        score_file(
+            path,
+            arguments.data,
+            arguments.targets,
+            arguments.split,
+            arguments.metrics,
+            arguments.sensor,
+            arguments.task,
+        )
         for path in arguments.results
     ]
     if arguments.json:
@@ -85,6 +100,8 @@ def _write_errors(arguments: argparse.Namespace) -> None:
     if os.path.lexists(arguments.errors):
         raise InputError(f"{arguments.errors} exists already; give --errors the name of a new file")
     metrics = [metric for metric in arguments.metrics if metric in EXTRA_COLUMNS]
-    frame = score(arguments.results[0], arguments.data, arguments.targets, arguments.split, metrics)
+    frame = score(
+        arguments.results[0], arguments.data, arguments.targets, arguments.split, metrics, sensor=arguments.sensor
+    )
     with replacing(arguments.errors) as partial:
         frame.to_csv(partial, index=False, compression="gzip" if arguments.errors.suffix == ".gz" else None)

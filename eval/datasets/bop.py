@@ -1,6 +1,7 @@
 """A data set in BOP's layout: all that an estimator may see of it. Its ground truth is in truth.py."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,13 @@ from zs6d_bop.io.meshes import read_mesh
 from zs6d_bop.records import Photo
 
 from .files import find_image, finite, picture_size, read_by_id, read_json, reading, whole
+from .groups import ONLY_SENSOR, Group, ViewId, holds_groups, read_groups, usual_groups_file
 from .mesh_checks import check_diameter, check_same_frame
-from .scene_checks import check_cameras, check_truth
+from .scene_checks import check_cameras, check_truth, is_rotation
+from .sensors import scored_sensor, sensors_in
 from .spec import BENCHMARK_SIZES, DatasetSpec, known_spec
 from .symmetries import from_entries
-from .targets import ImageId, Targets, named_targets_file, read_targets, usual_targets_file
+from .targets import ImageId, Targets, Task, named_targets_file, read_targets, usual_targets_file
 from .truth import GroundTruth
 
 MODEL_FOLDERS = ("models", "models_cad", "models_reconst", "models_eval")
@@ -38,29 +41,88 @@ class BopDataset:
         self.split = spec.split or _only_split(self.root)
         if not (self.root / self.split).is_dir():
             raise InputError(f"{self.root} has no folder {self.split}; is it a whole data set in BOP's layout?")
+        known = known_spec(self.name)
+        usual = known.sensor if known else None
+        self.sensor = scored_sensor(self.root / self.split, spec.sensor, usual)
+        self.has_usual_sensor = self.sensor in (ONLY_SENSOR, usual)
+        if known and not self.has_usual_sensor and spec.image_size == known.image_size:
+            self.spec = replace(spec, image_size=None)
         self._cameras: dict[int, dict[int, Any]] = {}
+        self._by_sensor = {self.sensor: self}
+
+    def seen_by(self, sensor: str) -> BopDataset:
+        """The same set, with the images, cameras and annotations of another of its sensors."""
+        if sensor not in self._by_sensor:
+            self._by_sensor[sensor] = BopDataset(replace(self.spec, split=self.split, sensor=sensor))
+        return self._by_sensor[sensor]
 
     def scene_folder(self, scene_id: int) -> Path:
         return self.root / self.split / f"{scene_id:06d}"
 
+    def in_scene(self, scene_id: int, name: str) -> Path:
+        """This sensor's file or folder, by the name that it has in a set with one camera."""
+        return self._of_sensor(self.scene_folder(scene_id) / name)
+
+    def _of_sensor(self, path: Path) -> Path:
+        return path if self.sensor == ONLY_SENSOR else path.with_stem(f"{path.stem}_{self.sensor}")
+
     def images(self) -> list[ImageId]:
         scenes = sorted(int(path.name) for path in (self.root / self.split).iterdir() if path.name.isdecimal())
+        if self.sensor != ONLY_SENSOR:  # not every sensor need have seen every scene
+            scenes = [scene_id for scene_id in scenes if self.in_scene(scene_id, "scene_camera.json").is_file()]
         return [ImageId(scene_id, im_id) for scene_id in scenes for im_id in sorted(self._scene_cameras(scene_id))]
 
-    def targets(self, file: str | Path | None = None, every: int = 1, limit: int | None = None) -> Targets:
-        """In the order of their ids. A set without a targets file has every image as a target, with unknown counts."""
+    def targets(
+        self, file: str | Path | None = None, every: int = 1, limit: int | None = None, task: Task = "localisation"
+    ) -> Targets:
+        """A set without a targets file has every image as a target. In detection, all objects have unknown counts.
+
+        They come in the order of their ids. In detection it is the file's, which breaks ties between scores.
+        """
         if every < 1 or (limit is not None and limit < 1):
             raise InputError(f"every and limit must be 1 or more, not {every if every < 1 else limit}")
-        if file := file or self.spec.targets:
-            path: Path | None = named_targets_file(self.root, file)
+        file = file or self.spec.targets
+        path = named_targets_file(self.root, file) if file else self.usual_targets_file(task)
+        if path and holds_groups(path):
+            grouped = {view.image for group in read_groups(path) for view in group if view.sensor == self.sensor}
+            usual = self._targets_in(self.usual_targets_file(task))
+            targets = {image: counts for image, counts in usual.items() if image in grouped}
         else:
-            benchmark = known_spec(self.name) is not None and self.split.startswith("test")
-            path = usual_targets_file(self.root, self.split, required=benchmark)
-        everything: dict[int, int | None] = dict.fromkeys(self.object_ids)
-        targets = read_targets(path, everything) if path else {image: dict(everything) for image in self.images()}
+            targets = self._targets_in(path)
         if not targets:
             raise InputError(f"{path or self.root / self.split} holds no target")
-        return {image: targets[image] for image in sorted(targets)[::every][:limit]}
+        chosen = sorted(targets)[::every][:limit]
+        if task == "localisation":
+            return {image: targets[image] for image in chosen}
+        scenes, kept = list(dict.fromkeys(image.scene_id for image in targets)), set(chosen)
+        listed = sorted(targets, key=lambda image: scenes.index(image.scene_id))
+        return {image: dict.fromkeys(self.object_ids) for image in listed if image in kept}
+
+    def usual_targets_file(self, task: Task) -> Path | None:
+        benchmark = known_spec(self.name) is not None and self.split.startswith("test")
+        years = (24, 19) if task == "detection" else (19,) if benchmark and not self.spec.industrial else (19, 24)
+        return usual_targets_file(self.root, self.split, years, required=benchmark)
+
+    @property
+    def has_localisation_targets(self) -> bool:
+        return usual_targets_file(self.root, self.split, (19,), required=False) is not None
+
+    def _targets_in(self, path: Path | None) -> Targets:
+        everything: dict[int, int | None] = dict.fromkeys(self.object_ids)
+        return read_targets(path, everything) if path else {image: dict(everything) for image in self.images()}
+
+    def groups(self, file: str | Path | None = None) -> list[Group]:
+        """Those in `file` if it has any, or the split's own. Without either, the sensors' images of one id are one."""
+        file = file or self.spec.targets
+        if file and holds_groups(path := named_targets_file(self.root, file)):
+            return read_groups(path)
+        if (path := usual_groups_file(self.root, self.split)).is_file():
+            return read_groups(path)
+        others = [sensor for sensor in sensors_in(self.root / self.split) if sensor != self.sensor]
+        if self.sensor == ONLY_SENSOR or not others:
+            raise InputError(f"{self.root} lacks {path.name}, which says which images show one scene at one time")
+        taken = {sensor: set(self.seen_by(sensor).images()) for sensor in (self.sensor, *others)}
+        return [tuple(ViewId(sensor, image) for sensor in taken if image in taken[sensor]) for image in self.images()]
 
     def published_for(self, images: int, instances: int) -> Mapping[str, float]:
         """The published figures, if a score on so many targets can be compared with them."""
@@ -70,15 +132,27 @@ class BopDataset:
 
     def _scene_cameras(self, scene_id: int) -> dict[int, Any]:
         if scene_id not in self._cameras:
-            self._cameras[scene_id] = read_by_id(self.scene_folder(scene_id) / "scene_camera.json")
+            self._cameras[scene_id] = read_by_id(self.in_scene(scene_id, "scene_camera.json"))
         return self._cameras[scene_id]
 
     def K(self, image: ImageId) -> np.ndarray:
-        with reading(self.scene_folder(image.scene_id) / "scene_camera.json"):
+        with reading(self.in_scene(image.scene_id, "scene_camera.json")):
             K = finite(self._scene_cameras(image.scene_id)[image.im_id]["cam_K"], 3, 3)
             if min(K[0, 0], K[1, 1]) <= 0 or K[2].tolist() != [0, 0, 1]:
                 raise ValueError(f"cam_K of {image} is not fx 0 cx 0 fy cy 0 0 1")
             return K
+
+    def world_to_camera(self, image: ImageId) -> tuple[np.ndarray, np.ndarray]:
+        """R (3, 3) and t (3,)."""
+        with reading(self.in_scene(image.scene_id, "scene_camera.json")):
+            camera = self._scene_cameras(image.scene_id)[image.im_id]
+            if not {"cam_R_w2c", "cam_t_w2c"} <= camera.keys():
+                raise ValueError(f"{image} has no cam_R_w2c and cam_t_w2c, which several views need")
+            R, t = finite(camera["cam_R_w2c"], 3, 3), finite(camera["cam_t_w2c"], 3)
+            if not is_rotation(R):
+                raise ValueError(f"cam_R_w2c of {image} is not a rotation")
+        U, _, Vt = np.linalg.svd(R)  # rounded numbers would shear every pose on its way to the world and back
+        return U @ Vt, t
 
     def has_one_camera(self, scene_id: int) -> bool:
         """Not so where each image is cropped from a larger one, as on T-LESS."""
@@ -86,15 +160,15 @@ class BopDataset:
         return all((self.K(image) == self.K(images[0])).all() for image in images)
 
     def depth_scale(self, image: ImageId) -> float:
-        with reading(self.scene_folder(image.scene_id) / "scene_camera.json"):
+        with reading(self.in_scene(image.scene_id, "scene_camera.json")):
             scale = finite(self._scene_cameras(image.scene_id)[image.im_id]["depth_scale"]).item()
             if scale <= 0:
                 raise ValueError(f"the depth_scale of {image} is {scale:g}")
             return scale
 
     def image_path(self, image: ImageId, *folders: str) -> Path | None:
-        scene = self.scene_folder(image.scene_id)
-        return next((path for folder in folders if (path := find_image(scene / folder, f"{image.im_id:06d}"))), None)
+        paths = (find_image(self.in_scene(image.scene_id, folder), f"{image.im_id:06d}") for folder in folders)
+        return next(filter(None, paths), None)
 
     @property
     def photo_folders(self) -> Sequence[str]:
@@ -103,7 +177,7 @@ class BopDataset:
     def photo_path(self, image: ImageId) -> Path:
         path = self.image_path(image, *self.photo_folders)
         if path is None:
-            folder = self.scene_folder(image.scene_id) / self.photo_folders[0]
+            folder = self.in_scene(image.scene_id, self.photo_folders[0])
             raise InputError(f"the photo of {image} is missing from {folder}")
         return path
 
@@ -120,7 +194,7 @@ class BopDataset:
     def depth_path(self, image: ImageId) -> Path:
         path = self.image_path(image, "depth")
         if path is None:
-            raise InputError(f"the depth of {image} is missing from {self.scene_folder(image.scene_id) / 'depth'}")
+            raise InputError(f"the depth of {image} is missing from {self.in_scene(image.scene_id, 'depth')}")
         return path
 
     def depth(self, image: ImageId) -> np.ndarray:
@@ -156,7 +230,7 @@ class BopDataset:
         """The images' width and height by the config, and by camera.json."""
         if self.spec.image_size:
             yield self.spec.image_size[0], self.spec.image_size[1]
-        if (path := self.root / "camera.json").is_file():
+        if (path := self._of_sensor(self.root / "camera.json")).is_file():
             with reading(path):
                 camera = read_json(path)
                 size = whole(camera["width"]), whole(camera["height"])
@@ -214,21 +288,24 @@ class BopDataset:
         symmetries = self.symmetries(obj_id)
         return len(symmetries.discrete) + len(symmetries.axes) > 0
 
-    def require_inputs(self, targets: Targets) -> None:
-        """Fail now, not hours into a run, if a photo, a camera or a mesh is missing, or the set contradicts itself."""
-        for image in targets:
+    def require_photos(self, images: Collection[ImageId]) -> None:
+        for image in images:
             self.photo_path(image)
             self.K(image)
+        check_cameras(self, images)
+
+    def require_inputs(self, targets: Targets) -> None:
+        """Fail now, not hours into a run, if a photo, a camera or a mesh is missing, or the set contradicts itself."""
+        self.require_photos(targets)
         for obj_id in sorted({obj_id for counts in targets.values() for obj_id in counts}):
             if not self.mesh_path(obj_id).is_file():
                 raise InputError(f"the mesh {self.mesh_path(obj_id)} is missing")
-        check_cameras(self, targets)
         if (truth := GroundTruth(self)).covers(targets):
             check_truth(truth, targets)
 
 
 def _only_split(root: Path) -> str:
-    splits = sorted(path.name for path in root.iterdir() if any(path.glob("*/scene_camera.json")))
+    splits = sorted(path.name for path in root.iterdir() if path.is_dir() and sensors_in(path))
     for prefix in ("test", "val", ""):
         candidates = [split for split in splits if split.startswith(prefix)]
         if prefix in candidates or len(candidates) == 1:

@@ -1,13 +1,11 @@
 """BOP's archives and default detections, from its Hugging Face repositories."""
 
+import fnmatch
 import os
 import shutil
-import zipfile
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from fnmatch import fnmatch
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from filelock import FileLock
@@ -15,24 +13,33 @@ from filelock import FileLock
 from zs6d_bop.cache import cache_folder
 from zs6d_bop.errors import InputError
 
-from ..progress import console, progress
+from ..progress import console
+from .archives import unpack
 from .bop import BopDataset
-from .hub import HubFile, fetch, list_files, require_space
-from .spec import DatasetSpec, known_spec
+from .hub import HubFile, fetch, list_files
+from .spec import CORE_SETS, DatasetSpec, known_spec
+from .targets import Targets
 from .truth import GroundTruth
 
 OWNER = "bop-benchmark"
 DETECTIONS = "default_detections/classic_bop23_model_based_unseen/cnos-fastsam"
 PBR_SOURCES = {"lmo": "lm"}  # LM-O's objects are LM's, and so are its training images
-VALIDATION_SPLITS = {"hb": ("val_primesense", "val_kinect"), "itodd": ("val",)}  # the other sets have none
+# What follows the set's name in the archives other than a core set's BOP19 test images, by set and split.
+ARCHIVES = {
+    "hb": {"val_primesense": "val_primesense", "val_kinect": "val_kinect"},
+    "itodd": {"val": "val"},
+    "hope": {"test": "test_bop24", "val": "val_realsense"},
+    "handal": {"test": "test_bop24", "val": "val"},
+    **{name: {"test": "test_all", "val": "val"} for name in ("ipd", "xyzibd", "itoddmv")},
+}
 
 
 def archive_of(name: str, split: str | None) -> str | None:
     """The archive that holds a split of a known set, if BOP has one."""
-    known = known_spec(name)
-    if known is not None and split is not None and split == known.split:
+    if name in CORE_SETS and (known := known_spec(name)) and split == known.split:
         return f"{name}_{split}_bop19.zip"
-    return f"{name}_{split}.zip" if split in VALIDATION_SPLITS.get(name, ()) else None
+    ending = ARCHIVES.get(name, {}).get(str(split))
+    return ending and f"{name}_{ending}.zip"
 
 
 def download_dataset(spec: DatasetSpec) -> Path:
@@ -75,23 +82,25 @@ def default_detections(name: str) -> Path:
         for path in folder.glob(pattern):
             return path
         for file in list_files(f"{OWNER}/bop_extra", DETECTIONS).values():
-            if fnmatch(file.name, pattern):
+            if fnmatch.fnmatch(file.name, pattern):
                 console.print(f"Downloading {file}")
                 return fetch(file, folder)
     raise InputError(f"BOP publishes no default detections for {name}; use detector=guided")
 
 
-def verify(spec: DatasetSpec) -> None:
-    """Raises InputError unless every target has its photo, camera and mesh, and where there are poses its depth."""
+def verify(spec: DatasetSpec) -> Targets:
+    """Raises InputError unless every target has its photo, camera and mesh, and the depth that its score needs."""
     dataset = BopDataset(spec)
-    targets, truth = dataset.targets(), GroundTruth(dataset)
+    core = dataset.name in CORE_SETS  # the others' archives are made for detection, which has no VSD
+    targets = dataset.targets(task="localisation" if core else "detection")
     dataset.require_inputs(targets)
-    if truth.covers(targets):
+    if core and GroundTruth(dataset).covers(targets):
         dataset.require_depth(targets)
+    return targets
 
 
 def _install(
-    source: str, names: Sequence[str], folder: Path, tops: Sequence[str], check: Callable[[Path], None]
+    source: str, names: Sequence[str], folder: Path, tops: Sequence[str], check: Callable[[Path], object]
 ) -> None:
     """`folder` appears whole and checked, or not at all. An archive may hold it inside the folders `tops`."""
     if folder.is_dir():
@@ -104,43 +113,22 @@ def _install(
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         if folder.is_dir():  # another process may have finished it while we waited
             return
-        files = _listed(f"{OWNER}/{source}", names)
-        console.print(f"Downloading to {folder}: {', '.join(map(str, files))}")
-        archives = [fetch(file, work) for file in files]
+        listed = _listed(f"{OWNER}/{source}", names)
+        console.print(f"Downloading to {folder}: {', '.join(str(file) for parts in listed for file in parts)}")
+        archives = [[fetch(file, work) for file in parts] for parts in listed]
         unpacked = work / "unpacked"
         shutil.rmtree(unpacked, ignore_errors=True)
-        for archive in archives:
-            _unpack(archive, unpacked, tops)
+        for parts in archives:
+            unpack(parts, unpacked, tops)
         check(unpacked)
         unpacked.rename(folder)
         shutil.rmtree(work)
 
 
-def _listed(repository: str, names: Sequence[str]) -> list[HubFile]:
+def _listed(repository: str, names: Sequence[str]) -> list[list[HubFile]]:
+    """Each archive's parts, in order."""
     files = list_files(repository)
     if missing := [name for name in names if name not in files]:
         raise InputError(f"the repository {repository} has no {missing[0]}; fetch the set by hand into BOP_PATH")
-    return [files[name] for name in names]
-
-
-def _unpack(archive: Path, folder: Path, tops: Sequence[str]) -> None:
-    try:
-        with zipfile.ZipFile(archive) as zipped:
-            members = [member for member in zipped.infolist() if not member.is_dir()]
-            require_space(archive.parent, sum(member.file_size for member in members))
-            with progress(f"Unpacking {archive.name}", len(members)) as update:
-                for done, member in enumerate(members, 1):
-                    as_on_windows = PureWindowsPath(member.filename)  # which knows both separators, and drives
-                    if as_on_windows.anchor or ".." in as_on_windows.parts:
-                        raise zipfile.BadZipFile(f"{member.filename!r} points outside its folder")
-                    inside = member.filename
-                    for top in tops:
-                        inside = inside.removeprefix(f"{top}/")
-                    path = folder / PurePosixPath(inside.lstrip("/"))
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    with zipped.open(member) as source, path.open("wb") as target:
-                        shutil.copyfileobj(source, target)
-                    update(done)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        archive.unlink()
-        raise InputError(f"{archive.name} cannot be unpacked ({error}) and was deleted; repeat the command") from error
+    earlier = {name: sorted(fnmatch.filter(files, f"{name.removesuffix('.zip')}.z[0-9][0-9]")) for name in names}
+    return [[files[part] for part in (*earlier[name], name)] for name in names]

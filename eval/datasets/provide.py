@@ -21,7 +21,7 @@ def open_dataset(spec: DatasetSpec) -> BopDataset:
     if spec.path is None and spec.name == "demo":
         demo_folder()
     elif spec.path is None and root is None:
-        _download_set(replace(spec, split=spec.split or known.split))
+        _download_set(replace(spec, split=spec.split or known.split or "test"))
     elif spec.path is None and root is not None and spec.split and not (root / spec.split).is_dir():
         from .download import archive_of, download_split
 

@@ -29,6 +29,13 @@ DEPTH_FACTOR = 1.5  # between a point's measured depth and its pose's
 AGREEING_DEPTH = 0.05  # the least share of points within that factor
 
 
+def is_rotation(R: np.ndarray) -> np.ndarray:
+    """(...,) bool for (..., 3, 3)."""
+    with np.errstate(all="ignore"):
+        orthonormal = np.abs(R @ R.swapaxes(-1, -2) - np.eye(3)).max(axis=(-1, -2)) < ROTATION_TOLERANCE
+        return orthonormal & (np.linalg.det(R) > 0)
+
+
 def check_cameras(dataset: BopDataset, images: Iterable[ImageId]) -> None:
     """Resizing an image without its K moves the principal point off the centre by one factor in x and y."""
     for image in images:
@@ -83,12 +90,8 @@ def _check_poses(truth: GroundTruth, scene: dict[ImageId, list[Instance]], point
     listed = [(image, one) for image, instances in scene.items() for one in instances]
     middles = {obj_id: some.mean(0) for obj_id, some in points.items()}
     diameters = {obj_id: truth.dataset.diameter(obj_id) for obj_id in points}
-    R = np.array([one.R for _, one in listed])
-    with np.errstate(all="ignore"):
-        orthonormal = np.abs(R @ R.swapaxes(1, 2) - np.eye(3)).max(axis=(1, 2)) < ROTATION_TOLERANCE
-        rotations = orthonormal & (np.linalg.det(R) > 0)
-    for (image, one), is_rotation in zip(listed, rotations):
-        if not is_rotation:
+    for (image, one), rotates in zip(listed, is_rotation(np.array([one.R for _, one in listed]))):
+        if not rotates:
             fault = "has a cam_R_m2c that is not a rotation"
         elif one.R[2] @ middles[one.obj_id] + one.t[2] < NEAREST_DIAMETERS * diameters[one.obj_id]:
             fault = (
@@ -133,9 +136,9 @@ def _check_sizes(truth: GroundTruth, sample: dict[ImageId, list[Instance]], poin
 
 def _boxes(truth: GroundTruth, image: ImageId) -> dict[int, np.ndarray]:
     """By gt_id: x, y, width and height, where the set gives them."""
-    path = truth.poses_path(image).with_name("scene_gt_info.json")
+    path = truth.dataset.in_scene(image.scene_id, "scene_gt_info.json")
     with reading(path):
-        infos: Sequence[dict] = truth.entries(image, path.name) if path.is_file() else []
+        infos: Sequence[dict] = truth.entries(image, "scene_gt_info.json") if path.is_file() else []
         return {gt_id: finite(info["bbox_obj"], 4) for gt_id, info in enumerate(infos) if info.get("bbox_obj")}
 
 

@@ -13,6 +13,8 @@ from zs6d_bop.cache import cache_folder
 
 # The target images and instances of the BOP19 test sets that have published figures. They are facts, not settings.
 BENCHMARK_SIZES = {"lmo": (200, 1445), "ycbv": (900, 4123), "tless": (1000, 6423)}
+CORE_SETS = ("lmo", "tless", "tudl", "icbin", "itodd", "hb", "ycbv")
+_RULES = ("title", "sensor", "image_size", "vsd_delta", "symmetric_ids", "most_estimates", "industrial", "published")
 _CONFIGS = files("zs6d_bop.conf") / "dataset"
 
 
@@ -24,12 +26,16 @@ class DatasetSpec:
     path: str | None = None  # the set's own folder, wherever it lies
     title: str | None = None  # its name in tables
     split: str | None = None  # the folder of scenes, such as test or val_primesense
+    sensor: str | None = None  # of several, the one whose images get rows and are scored
+    sensors: tuple[str, ...] | None = None  # those that multiview=true may look through; null is all
     images: str | None = None  # the folder of photos in a scene, such as rgb or gray
     models: str | None = None  # the folder of meshes that an estimator gets; errors use models_eval
     targets: str | None = None  # the usual targets file
     image_size: Sequence[int] | None = None  # width and height, for copies without any image
     vsd_delta: float = 15.0  # mm behind the measured surface at which a point still counts as visible
     symmetric_ids: Sequence[int] | None = None  # objects for which ADD(-S) is ADD-S
+    most_estimates: int = 100  # of an image, that count in 6D detection
+    industrial: bool = False  # scored as BOP25: by mAP of MSSD, without VSD, and with MSPD scaled by `image_size`
     published: Mapping[str, float] = field(default_factory=dict)  # AR on the whole set, by method
 
     def homes(self) -> list[Path]:
@@ -49,8 +55,7 @@ class DatasetSpec:
         known, bare = known_spec(name), DatasetSpec()
         if self.name is not None or known is None:
             return self
-        rules = ("title", "image_size", "vsd_delta", "symmetric_ids", "published")
-        return replace(self, **{rule: vars(known)[rule] for rule in rules if vars(self)[rule] == vars(bare)[rule]})
+        return replace(self, **{rule: vars(known)[rule] for rule in _RULES if vars(self)[rule] == vars(bare)[rule]})
 
 
 @cache

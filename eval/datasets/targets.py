@@ -1,9 +1,9 @@
 """Targets files: which objects are to be found in which images."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from zs6d_bop.errors import InputError
 from zs6d_bop.io.files import write_atomically
@@ -21,6 +21,7 @@ class ImageId(NamedTuple):
         return f"image {self.im_id} of scene {self.scene_id}"
 
 
+type Task = Literal["localisation", "detection"]
 type Targets = dict[ImageId, dict[int, int | None]]  # how many of each object to find; None when the targets do not say
 
 
@@ -32,9 +33,9 @@ def named_targets_file(root: Path, file: str | Path) -> Path:
     raise InputError(f"there is no targets file {file}, here or in {root}")
 
 
-def usual_targets_file(root: Path, split: str, required: bool) -> Path | None:
-    """BOP19's, or else BOP24's. Where BOP19's is `required`, any other targets would give another benchmark's score."""
-    names = [f"{split.split('_')[0]}_targets_bop{year}.json" for year in ((19,) if required else (19, 24))]
+def usual_targets_file(root: Path, split: str, years: Sequence[int], required: bool) -> Path | None:
+    """That of the first of these challenges. Where one is `required`, others would give another benchmark's score."""
+    names = [f"{split.split('_')[0]}_targets_bop{year}.json" for year in years]
     for name in names:
         if (root / name).is_file():
             return root / name
@@ -43,7 +44,8 @@ def usual_targets_file(root: Path, split: str, required: bool) -> Path | None:
     if required:
         raise InputError(
             f"{root} lacks {names[0]}, which says what is scored; restore it from the set's base archive, "
-            "or name other targets with dataset.targets= or --targets"
+            "name other targets with dataset.targets= or --targets"
+            + (", or choose the task of detection" if 24 not in years else "")
         )
     return None
 

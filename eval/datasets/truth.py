@@ -31,7 +31,7 @@ class GroundTruth:
         self._meshes: dict[int, Mesh] = {}
 
     def poses_path(self, image: ImageId) -> Path:
-        return self.dataset.scene_folder(image.scene_id) / "scene_gt.json"
+        return self.dataset.in_scene(image.scene_id, "scene_gt.json")
 
     def covers(self, targets: Targets) -> bool:
         return all(self.poses_path(image).is_file() for image in targets)
@@ -44,7 +44,7 @@ class GroundTruth:
 
     def entries(self, image: ImageId, name: str) -> list[dict[str, Any]]:
         """The image's list in scene_gt.json or scene_gt_info.json."""
-        path = self.dataset.scene_folder(image.scene_id) / name
+        path = self.dataset.in_scene(image.scene_id, name)
         if (image.scene_id, name) not in self._files:
             self._files[image.scene_id, name] = read_by_id(path)
         if image.im_id not in self._files[image.scene_id, name]:
@@ -62,11 +62,12 @@ class GroundTruth:
         return self._instances[image]
 
     def _visibilities(self, image: ImageId, count: int) -> list[float]:
-        path = self.dataset.scene_folder(image.scene_id) / "scene_gt_info.json"
+        path = self.dataset.in_scene(image.scene_id, "scene_gt_info.json")
         if not path.is_file():
             return [np.nan] * count
         with reading(path):
-            shares = finite([info["visib_fract"] for info in self.entries(image, path.name)], count).tolist()
+            infos = self.entries(image, "scene_gt_info.json")
+            shares = finite([info["visib_fract"] for info in infos], count).tolist()
             if max(shares, default=0) > 1.5:  # per cent
                 raise ValueError(f"visib_fract runs from 0 to 1, but is {max(shares):g} in {image}")
             return shares
@@ -77,8 +78,8 @@ class GroundTruth:
         if count is None:
             return [instance for instance in instances if not instance.visibility < VISIBLE_ENOUGH]
         if count < len(instances) and np.isnan(instances[0].visibility):
-            folder = self.dataset.scene_folder(image.scene_id)
-            raise InputError(f"{folder} lacks scene_gt_info.json, which says which instances of an object are targets")
+            path = self.dataset.in_scene(image.scene_id, "scene_gt_info.json")
+            raise InputError(f"{path.parent} lacks {path.name}, which says which instances of an object are targets")
         most_visible = sorted(instances, key=lambda instance: -instance.visibility)[:count]
         return sorted(most_visible, key=lambda instance: instance.gt_id)
 
@@ -89,7 +90,7 @@ class GroundTruth:
         """(H, W) bool, of the whole object unless `kind` names another folder."""
         from zs6d_bop.io.masks import read_mask  # which loads OpenCV, and scoring poses needs neither
 
-        folder = self.dataset.scene_folder(image.scene_id) / kind
+        folder = self.dataset.in_scene(image.scene_id, kind)
         path = find_image(folder, f"{image.im_id:06d}_{gt_id:06d}")
         if path is None:
             raise InputError(f"the mask of instance {gt_id} in image {image.im_id} is missing from {folder}")

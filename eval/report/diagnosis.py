@@ -44,10 +44,11 @@ STAGES = {
 class Case:
     image: ImageId
     obj_id: int
-    cause: str  # one of CAUSES, or "unjudged" without ground truth
+    cause: str  # one of CAUSES; "false" for a detection that matches nothing, and "unjudged" without ground truth
     row: int | None  # of its estimate
     instance: Instance | None = None
     errors: dict[str, float] = field(default_factory=dict)
+    fault: str | None = None  # of a false pose
 
 
 def unjudged(estimates: Sequence[Estimate], targets: Targets, dataset: BopDataset) -> list[Case]:
@@ -56,7 +57,7 @@ def unjudged(estimates: Sequence[Estimate], targets: Targets, dataset: BopDatase
     cases = []
     for row, (estimate, pose) in enumerate(zip(estimates, pose_matrices(estimates))):
         if estimate.image in targets and estimate.obj_id in obj_ids:
-            cause = "behind" if _is_behind(mesh(estimate.obj_id), pose) else "unjudged"
+            cause = "behind" if is_behind(mesh(estimate.obj_id), pose) else "unjudged"
             cases.append(Case(estimate.image, estimate.obj_id, cause, row))
     return cases
 
@@ -65,16 +66,10 @@ def diagnose(errors: Errors) -> list[Case]:
     """A case for each target instance."""
     pairs = errors.pairs
     meshes = [errors.models[obj_id].mesh for obj_id in pairs.paired["obj_id"].tolist()]
-    behind = np.array([_is_behind(mesh, pose) for mesh, pose in zip(meshes, pairs.estimated)], bool)
+    behind = np.array([is_behind(mesh, pose) for mesh, pose in zip(meshes, pairs.estimated)], bool)
     sideways_mm, further_mm, slid = _split_translation(errors, meshes)
     causes = _causes_if_wrong(errors, behind, sideways_mm, further_mm, slid)
-    measured = {
-        "mssd": errors.surface_mm / errors.diameters,
-        "mspd": errors.mspd,
-        "degrees": errors.rotation_sym_deg,
-        "millimetres": errors.translation_sym_mm,
-        "further": further_mm,
-    }
+    measured = shown_errors(errors) | {"further": further_mm}
     right = pairs.match(errors.mssd, np.array([RIGHT_WITHIN]))[:, 0]
     matched = _match_the_rest(errors, right, behind)
     cases = []
@@ -89,7 +84,17 @@ def diagnose(errors: Errors) -> list[Case]:
     return cases
 
 
-def _is_behind(mesh: Mesh, pose: np.ndarray) -> bool:
+def shown_errors(errors: Errors) -> dict[str, np.ndarray]:
+    """Each (P,), under the names that the page knows."""
+    return {
+        "mssd": errors.surface_mm / errors.diameters,
+        "mspd": errors.mspd,
+        "degrees": errors.rotation_sym_deg,
+        "millimetres": errors.translation_sym_mm,
+    }
+
+
+def is_behind(mesh: Mesh, pose: np.ndarray) -> bool:
     """t = 0 is how solvers say that they failed, wherever the mesh has its origin."""
     return not pose[:, 3].any() or at_or_behind_camera(mesh, pose[:, :3], pose[:, 3])
 

@@ -16,7 +16,7 @@ from zs6d_bop.records import Detection, ObjectId, Pose
 from ..datasets.bop import BopDataset
 from ..datasets.files import read_json, reading
 from ..datasets.spec import DatasetSpec
-from ..datasets.targets import ImageId, Targets, write_targets
+from ..datasets.targets import ImageId, Targets, Task, write_targets
 
 FORMAT = 1
 MOST_MATCHES = 24  # more lines than this hide the pictures that they join
@@ -29,6 +29,7 @@ class RunRecord:
     stage_seconds: dict[str, float]  # mean per image
     results: str | None  # its CSV, within its folder; None if the run did not say
     coarse: str | None  # likewise, that of its coarse poses
+    task: Task
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,11 @@ def write_run_record(
     stage_seconds: Mapping[str, float],
     results: Path | None = None,
     coarse: Path | None = None,
+    task: Task = "localisation",
 ) -> None:
     """`results` and `coarse` are the run's CSVs, which tells them from any that a user keeps beside them."""
-    spec = asdict(dataset.spec) | {"path": str(dataset.root), "split": dataset.split}
-    record = {"dataset": spec, "labels": dict(labels), "stage_seconds": dict(stage_seconds)}
+    spec = asdict(dataset.spec) | {"path": str(dataset.root), "split": dataset.split, "sensor": dataset.sensor}
+    record = {"dataset": spec, "labels": dict(labels), "stage_seconds": dict(stage_seconds), "task": task}
     for name, path in {"results": results, "coarse": coarse}.items():
         if path is not None:
             record[name] = path.relative_to(folder).as_posix()
@@ -72,7 +74,8 @@ def read_run_record(folder: Path) -> RunRecord | None:
     with reading(path):
         record = _read(path)
         spec = DatasetSpec(**record["dataset"])
-        return RunRecord(spec, record["labels"], record["stage_seconds"], record.get("results"), record.get("coarse"))
+        csvs = record.get("results"), record.get("coarse")
+        return RunRecord(spec, record["labels"], record["stage_seconds"], *csvs, record.get("task", "localisation"))
 
 
 def write_evidence(

@@ -91,13 +91,15 @@ class _Painter:
         mesh, K = self.mesh(case.obj_id, True), self.dataset.K(case.image)
         numbers, drawn = dict(case.errors), dict[str, Any](object=case.obj_id, cause=case.cause)
         drawn["id"] = case.row if case.instance is None else case.instance.gt_id  # names it in the page's address
+        if case.fault:
+            drawn |= {"id": f"row{case.row}", "fault": case.fault}
         if case.instance is not None:
             numbers["visibility"] = case.instance.visibility
             drawn["truth"] = pictures.silhouette(mesh, pose_matrices([case.instance])[0], K, size)
         if case.row is not None:
             estimate = subject.estimates[case.row]
             pose, numbers["score"] = pose_matrices([estimate])[0], estimate.score
-            if case.cause != "behind" and (shape := pictures.silhouette(mesh, pose, K, size)):
+            if "behind" not in (case.cause, case.fault) and (shape := pictures.silhouette(mesh, pose, K, size)):
                 drawn["pose"] = shape
                 if math.prod(shape["box"][2:]) <= MOST_SHADED * math.prod(size):
                     shape["shading"] = pictures.shading(mesh, pose, K, shape["box"], COLOURS.get(case.cause, WRONG))
@@ -121,7 +123,7 @@ class _Painter:
 
     def _overlaps(self, case: Case, masks: Sequence[Rle]) -> list[float] | None:
         """None where the set has no true masks."""
-        if case.instance is None or not (self.dataset.scene_folder(case.image.scene_id) / "mask_visib").is_dir():
+        if case.instance is None or not self.dataset.in_scene(case.image.scene_id, "mask_visib").is_dir():
             return None
         true = self.truth.visible_mask(case.image, case.instance.gt_id)
         return [int((mask & true).sum()) / max(int((mask | true).sum()), 1) for mask in map(decode_rle, masks)]

@@ -83,6 +83,8 @@ def read_config(overrides: Sequence[str]) -> Config:
     by_dataset = preset.pop("by_dataset", {})
     preset = merged(preset, by_dataset.get(name, {}))
     preset = {key: value for key, value in preset.items() if key not in restored}
+    if changes.get("task", "").strip("'\"") == "detection" and preset.get("verifier", {}) is not None:
+        preset = merged(preset, {"verifier": {"threshold": 0.0}})  # a doubtful pose at the end of the list costs no mAP
     for stage, keys in given.items():
         if isinstance(keys, dict) and TARGET not in keys and preset.get(stage, ...) is None:
             remedy = f"method={choices['method']} has no {stage} unless you add {stage}=default"

@@ -14,7 +14,7 @@ from ..datasets.bop import BopDataset
 from ..datasets.targets import Targets
 from ..progress import progress
 from ..report.evidence import write_evidence, write_run_record
-from ..scoring.evaluation import Evaluation
+from ..scoring.precision import Scores
 from ..scoring.results import Estimate, write_results
 from .experiment import Experiment
 from .files import write_json
@@ -35,8 +35,8 @@ class Outcome:
     pose_seconds: float
     stages: dict[str, float]
     onboarding: Onboarding
-    final: Evaluation | None  # None on a set without ground truth
-    coarse: Evaluation | None  # None also where the final poses are the coarse ones
+    final: Scores | None  # None on a set without ground truth
+    coarse: Scores | None  # None also where the final poses are the coarse ones
 
 
 @dataclass
@@ -82,7 +82,7 @@ def _outputs(experiment: Experiment, csvs: Collection[str]) -> list[str]:
     return names
 
 
-def _outcome(experiment: Experiment, gathered: _Gathered, csv: Path, scores: dict[str, Evaluation | None]) -> Outcome:
+def _outcome(experiment: Experiment, gathered: _Gathered, csv: Path, scores: dict[str, Scores | None]) -> Outcome:
     targets = experiment.targets
     return Outcome(
         csv,
@@ -103,7 +103,15 @@ def _report(experiment: Experiment, outcome: Outcome, folder: Path, csvs: Collec
     extras = {"notes": "; ".join(outcome.notes), "onboarding": str(outcome.onboarding)}
     described = outcome.labels | {name: text for name, text in extras.items() if text}
     final_and_coarse = [folder / csv for csv in csvs]
-    write_run_record(folder, experiment.dataset, experiment.targets, described, outcome.stages, *final_and_coarse)
+    write_run_record(
+        folder,
+        experiment.dataset,
+        experiment.targets,
+        described,
+        outcome.stages,
+        *final_and_coarse,
+        task=experiment.settings.task,
+    )
     if experiment.settings.report:
         from ..report.page import write_report
 
@@ -130,9 +138,11 @@ def _estimate(experiment: Experiment, folder: RunFolder) -> _Gathered:
     return gathered
 
 
-def _score(experiment: Experiment, csv: Path) -> Evaluation | None:
+def _score(experiment: Experiment, csv: Path) -> Scores | None:
     if not experiment.truth.covers(experiment.targets):
         return None
-    evaluation = experiment.settings.scorer(experiment.dataset, csv, experiment.targets)
+    scorer = experiment.settings.scorer
+    score = scorer.detection if experiment.settings.task == "detection" else scorer
+    evaluation = score(experiment.dataset, csv, experiment.targets)
     write_json(csv.with_name("scores.json"), evaluation.scores())
     return evaluation

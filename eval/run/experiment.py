@@ -11,7 +11,7 @@ from zs6d_bop.cache import OBJECT_KINDS, Cache
 from zs6d_bop.fingerprint import file_digest, fingerprint
 from zs6d_bop.objects.model import ObjectModel
 from zs6d_bop.protocols import prepare
-from zs6d_bop.records import Cameras, ObjectId
+from zs6d_bop.records import Cameras, Findings, ObjectId, best_first
 from zs6d_bop.results import UNKNOWN_TIME, ImageResult
 from zs6d_bop.runner import Job, Locator, Runner
 
@@ -33,7 +33,9 @@ class Experiment:
         self.config, self.settings = config, config.settings()
         method = config.method()
         self.dataset = open_dataset(self.settings.dataset)
-        self.targets = self.dataset.targets(self.settings.targets, self.settings.every, self.settings.limit)
+        self.targets = self.dataset.targets(
+            self.settings.targets, self.settings.every, self.settings.limit, self.settings.task
+        )
         self.dataset.require_inputs(self.targets)
         self.truth = GroundTruth(self.dataset)
         self.plugin: PluginEstimator | None = None
@@ -83,7 +85,8 @@ class Experiment:
     def key(self) -> str:
         """Equal for two runs only if they give the same results."""
         keys = [(image, self.runner.key(job)) for image, job in self.jobs.items()]
-        return fingerprint(self.dataset.name, keys, self.settings.oracle, repr(self.settings.scorer))
+        scoring = self.settings.task, self.dataset.spec.most_estimates, repr(self.settings.scorer)
+        return fingerprint(self.dataset.name, keys, self.settings.oracle, scoring)
 
     def waiting(self, images: Iterable[ImageId]) -> list[ImageId]:
         """Those whose results are not in the cache."""
@@ -92,7 +95,17 @@ class Experiment:
     def each_result(self, images: Iterable[ImageId]) -> Iterator[tuple[ImageId, ImageResult]]:
         images = list(images)
         for image, result in zip(images, self.runner.results([self.jobs[image] for image in images])):
-            yield image, replace(result, findings=self.oracle.chosen(image, result.findings)) if self.oracle else result
+            yield image, replace(result, findings=self._answer(image, result.findings))
+
+    def _answer(self, image: ImageId, findings: Findings) -> Findings:
+        if self.oracle:
+            findings = self.oracle.chosen(image, findings)
+        if self.settings.task == "detection":
+            most = self.dataset.spec.most_estimates
+            findings = replace(
+                findings, poses=best_first(findings.poses)[:most], coarse=best_first(findings.coarse)[:most]
+            )
+        return findings
 
     def template_pose(self, name: ObjectId, view: int) -> tuple[np.ndarray, np.ndarray]:
         if name not in self._cameras:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from zs6d_bop.networks.runtime import describe_runtime
 
-from ..scoring.names import result_name
+from ..scoring.names import result_name, sensor_tag
 from .experiment import Experiment
 from .folder import RUNS
 
@@ -12,7 +12,7 @@ from .folder import RUNS
 def caveats(experiment: Experiment) -> dict[str, str]:
     """For each: its tag in the CSV's name, and its note in tables."""
     found = {}
-    whole, own = experiment.dataset.targets(), experiment.targets
+    whole, own = experiment.dataset.targets(task=experiment.settings.task), experiment.targets
     if own != whole:
         found["partial"] = f"partial: {len(own)} of {len(whole)} images"
         if any(counts != whole.get(image) for image, counts in own.items()):
@@ -23,6 +23,10 @@ def caveats(experiment: Experiment) -> dict[str, str]:
         found[f"oracle-{experiment.oracle.step}"] = f"oracle: {experiment.oracle.step}"
     if experiment.with_depth:
         found["rgbd"] = "RGB-D"
+    if experiment.settings.task == "detection":
+        found["detection"] = "6D detection"
+    if not experiment.dataset.has_usual_sensor:
+        found[sensor_tag(experiment.dataset.sensor)] = f"sensor {experiment.dataset.sensor}"
     return found
 
 

@@ -12,7 +12,7 @@ from .jobs import run_jobs, worker_count
 
 def prepared(config: Config) -> Experiment:
     experiment = Experiment(config)
-    experiment.settings.scorer.check(experiment.dataset)
+    experiment.settings.scorer.check(experiment.dataset, experiment.settings.task)
     experiment.prepare()
     return experiment
 

@@ -12,7 +12,9 @@ from ..scoring.results import HEADER
 from .outputs import all_have_keys, has_keys, json_in
 
 _IMAGE = re.compile(r"\d{6,}_\d{6,}")
-_CSV_ENDING = r"_[^\W_]+-[^_.]+(_(-?(partial|gtmasks|oracle-(view|matches|choice)|rgbd))+)?\.csv"
+_CSV_ENDING = (
+    r"_[^\W_]+-[^_.]+(_(-?(partial|gtmasks|oracle-(view|matches|choice)|rgbd|detection|multiview|sensor-\w+))+)?\.csv"
+)
 
 
 def is_report(path: Path) -> bool:
@@ -60,7 +62,8 @@ def _results(folder: Path, method: str) -> Iterator[Path]:
     found = [path for path in folder.glob("*.csv") if name.fullmatch(path.name)]
     if len(found) == 1 and _head(found[0]).startswith(f"{HEADER}\n".encode()):
         yield found[0]
-    if found and has_keys(json_in(folder / "scores.json"), "bop19_average_recall_mssd"):
+    scores = json_in(folder / "scores.json")
+    if found and (has_keys(scores, "bop19_average_recall_mssd") or has_keys(scores, "bop24_mAP")):
         yield folder / "scores.json"
 
 

@@ -36,8 +36,10 @@ class RunSettings:
     dataset: Any = None  # the data set
     scorer: Any = None  # what scores the CSV
     estimator: Any = None  # a plug-in that replaces the whole pipeline, named by `estimator._target_`
+    # localisation is told each image's objects and counts; detection gets all meshes, and is scored by mAP
+    task: Literal["localisation", "detection"] = "localisation"
     depth: bool = False  # whether the method also gets the set's depth images; the run is then labelled RGB-D
-    targets: str | None = None  # a targets file, by name inside the data set or by path; null is BOP19's
+    targets: str | None = None  # a targets file, by name inside the data set or by path; null is the task's own
     every: int = 1  # use every Nth image
     limit: int | None = None  # then only the first N images
     out: Path | None = None  # the run's folder; null is one under `results/runs/`, named from the settings

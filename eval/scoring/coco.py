@@ -87,7 +87,7 @@ def _annotations(truth: GroundTruth, targets: Targets) -> dict[ImageId, list[Ann
     """From a scene's scene_gt_coco.json, or else from its mask images, which that file is made from."""
     annotations: dict[ImageId, list[Annotation]] = {image: [] for image in targets}
     for scene_id in {image.scene_id for image in targets}:
-        path = truth.dataset.scene_folder(scene_id) / "scene_gt_coco.json"
+        path = truth.dataset.in_scene(scene_id, "scene_gt_coco.json")
         if not path.is_file():
             images = [image for image in targets if image.scene_id == scene_id]
             annotations.update(zip(images, thread_map(lambda image: _from_masks(truth, image), images)))

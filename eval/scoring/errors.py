@@ -88,7 +88,8 @@ class Errors:
     @cached_property
     def mspd(self) -> np.ndarray:
         """In the pixels of a picture 640 wide."""
-        factors = {image: MSPD_WIDTH / self.dataset.image_size(image)[0] for image in set(self.images)}
+        stated = self.dataset.spec.image_size if self.dataset.spec.industrial else None  # as bop_toolkit has it
+        factors = {image: MSPD_WIDTH / (stated or self.dataset.image_size(image))[0] for image in set(self.images)}
         return self.mspd_px * [factors[image] for image in self.images]
 
     @cached_property

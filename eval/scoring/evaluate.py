@@ -36,20 +36,33 @@ def ground_truth(dataset: BopDataset, targets: Targets) -> GroundTruth:
     return truth
 
 
+def why_no_vsd(dataset: BopDataset, targets: Targets) -> str | None:
+    if dataset.spec.industrial:
+        return f"BOP does not measure it on {dataset.title}"
+    if missing := dataset.without_depth(targets):
+        return (
+            f"VSD needs depth images, and {len(missing)} of the {len(targets)} target images "
+            f"have none in {dataset.in_scene(missing[0].scene_id, 'depth')}"
+        )
+    return None
+
+
+def general_notes(dataset: BopDataset, estimates: Sequence[Estimate], targets: Targets) -> list[str]:
+    notes = summarise_doubts(dataset, estimates, targets)
+    if (models := dataset.evaluation_models.name) != "models_eval":
+        notes.append(f"The set has no models_eval, so errors were measured on the meshes in {models}.")
+    return notes
+
+
 def summarise(errors: Errors, estimates: Sequence[Estimate], targets: Targets, metrics: Collection[str]) -> Evaluation:
     pairs = errors.pairs
 
     def below(values: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
         return pairs.match(values, thresholds) >= 0
 
-    found, residuals, notes = {}, {}, summarise_doubts(errors.dataset, estimates, targets)
-    if (models := errors.dataset.evaluation_models.name) != "models_eval":
-        notes.append(f"The set has no models_eval, so errors were measured on the meshes in {models}.")
-    if missing := errors.dataset.without_depth(targets):
-        notes.append(
-            f"No VSD, and so no AR: VSD needs depth images, and {len(missing)} of the {len(targets)} target images "
-            f"have none in {errors.dataset.scene_folder(missing[0].scene_id) / 'depth'}."
-        )
+    found, residuals, notes = {}, {}, general_notes(errors.dataset, estimates, targets)
+    if reason := why_no_vsd(errors.dataset, targets):
+        notes.append(f"No VSD, and so no AR: {reason}.")
     else:
         found["vsd"] = np.mean([below(at_tau, THRESHOLDS["vsd"]) for at_tau in errors.vsd.T], axis=0)
     found["mssd"], found["mspd"] = below(errors.mssd, THRESHOLDS["mssd"]), below(errors.mspd, THRESHOLDS["mspd"])

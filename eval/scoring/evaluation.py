@@ -1,7 +1,9 @@
 """How each true instance fared, and the averages, breakdowns and intervals that follow from that."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,6 +17,8 @@ VISIBILITY_BANDS = (0.0, 0.3, 0.5, 0.7, 0.9, 1.0)
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    MEASURE: ClassVar[str] = "AR"
+
     instances: np.ndarray  # (G,) with the fields scene_id, im_id, obj_id, gt_id and visibility
     found: dict[str, np.ndarray]  # by metric, (G, thresholds): 1 where matched; for VSD the mean over its taus
     seconds_per_image: float = -1.0
@@ -57,6 +61,13 @@ class Evaluation:
         names = [name for name in THRESHOLDS if name in self.found] if metric == "ar" else [metric]
         return np.mean([self.found[name].mean(1) for name in names], axis=0)
 
+    def overall(self) -> float:
+        """AR, or without depth the mean of the two recalls that are left."""
+        return float(self.per_instance().mean())
+
+    def of_objects(self, obj_ids: Collection[int]) -> Evaluation:
+        return self.where(np.isin(self.instances["obj_id"], list(obj_ids)))
+
     def where(self, chosen: np.ndarray) -> Evaluation:
         return replace(
             self,
@@ -85,9 +96,9 @@ class Evaluation:
         gains = self.per_instance(metric) - other.per_instance(metric)
         return float(gains.sum() / max(len(gains), 1)), *self._bootstrap(gains, least=-1.0)
 
-    def shares_targets(self, other: Evaluation) -> bool:
+    def shares_targets(self, other: object) -> bool:
         ids = ["scene_id", "im_id", "obj_id", "gt_id"]
-        return self.instances[ids].tolist() == other.instances[ids].tolist()
+        return isinstance(other, Evaluation) and self.instances[ids].tolist() == other.instances[ids].tolist()
 
     def _bootstrap(self, values: np.ndarray, least: float) -> tuple[float, float]:
         if not len(self):

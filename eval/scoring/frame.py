@@ -12,7 +12,7 @@ from zs6d_bop.errors import InputError
 from ..datasets.bop import BopDataset
 from ..datasets.targets import Targets
 from .errors import Errors
-from .evaluate import ground_truth
+from .evaluate import ground_truth, why_no_vsd
 from .matching import pair_up
 from .names import dataset_for
 from .results import Estimate, read_results
@@ -31,9 +31,10 @@ def score(
     split: str | None = None,
     metrics: Collection[str] = ("add", "pose"),
     every_pair: bool = False,
+    sensor: str | None = None,
 ) -> pd.DataFrame:
     """The errors of each row of a BOP result file, on the set that its name gives or the one in the folder `data`."""
-    dataset = dataset_for(Path(results), data, split)
+    dataset = dataset_for(Path(results), data, split, sensor)
     return error_frame(dataset, read_results(results), dataset.targets(targets), metrics, every_pair)
 
 
@@ -57,7 +58,7 @@ def error_frame(
     columns = {"gt_id": pairs.paired["gt_id"], "visibility": pairs.paired["visibility"], "counted": pairs.counted}
     columns |= {name: getattr(errors, name) for name in ("mssd_mm", "mspd_px", "mssd", "mspd")}
     judged = {"mssd": errors.mssd[:, None], "mspd": errors.mspd[:, None]}
-    if not dataset.without_depth(targets):
+    if not why_no_vsd(dataset, targets):
         columns |= {"vsd": errors.vsd.mean(1)} | {f"vsd_tau{tau:.2f}": e for tau, e in zip(VSD_TAUS, errors.vsd.T)}
         judged["vsd"] = errors.vsd
     columns |= {name: getattr(errors, name) for metric in metrics for name in EXTRA_COLUMNS[metric]}

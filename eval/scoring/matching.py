@@ -50,11 +50,16 @@ def pair_up(
     targets: Targets,
     rows: Literal["counted", "all"] = "counted",
     instances: Literal["valid", "all"] = "valid",
+    among: Sequence[int] | None = None,
 ) -> Pairs:
-    """The defaults are BOP19's: a target's `inst_count` best scores, and its `inst_count` most visible instances."""
+    """The defaults are BOP19's: a target's `inst_count` best scores, and its `inst_count` most visible instances.
+
+    With `among`, only those rows are looked at.
+    """
     check_truth(truth, targets)
     ranked = defaultdict(list)
-    for row in sorted(range(len(estimates)), key=lambda row: -estimates[row].score):  # ties keep the file's order
+    among = range(len(estimates)) if among is None else among
+    for row in sorted(among, key=lambda row: -estimates[row].score):  # ties keep the file's order
         ranked[estimates[row][:3]].append(row)
     true: list[Instance] = []
     listed, pairs = [], []

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from zs6d_bop.errors import InputError
 
 from ..datasets.bop import BopDataset
+from ..datasets.sensors import sensors_in
 from ..datasets.spec import DatasetSpec, known_spec
+from ..datasets.targets import Task
 
 NAME_FORM = "METHOD_DATASET-SPLIT[-TYPE][_ID].csv, with no _ or . in METHOD"
 BOP_SPLITS = {  # the sets that bop_toolkit knows, and the splits on which it evaluates each
@@ -36,15 +38,35 @@ def holds_detections(path: Path) -> bool:
     return path.name.lower().endswith((".json", ".json.gz"))
 
 
+def task_of(results: Path, dataset: BopDataset) -> Task:
+    """Detection if the file's ID says so, as a run's does, or if BOP has no other task on the set."""
+    return "detection" if "detection" in _tags(results) or dataset.spec.industrial else "localisation"
+
+
+def sensor_tag(sensor: str) -> str:
+    return f"sensor-{_letters(sensor)}"
+
+
+def _tags(results: Path) -> list[str]:
+    found = _NAME.match(results.name)
+    return re.split(r"[\W_]+", results.name[found.end() :]) if found else []
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name)
+
+
 def result_name(method: str, dataset: BopDataset, tag: str = "") -> str:
     known = known_spec(dataset.name)
     split = dataset.split.split("_")[0] if known and known.split == dataset.split else dataset.split
     method, split, tag = (re.sub(r"[\W_]+", "-", part) for part in (method, split, tag))
-    name = re.sub(r"[\W_]", "", dataset.name) or "data"
+    name = _letters(dataset.name) or "data"
     return f"{method}_{name}-{split}{'_' * bool(tag)}{tag}.csv"
 
 
-def dataset_for(results: Path, data: Path | str | None = None, split: str | None = None) -> BopDataset:
+def dataset_for(
+    results: Path, data: Path | str | None = None, split: str | None = None, sensor: str | None = None
+) -> BopDataset:
     """The set in the folder `data`, or else the one under BOP_PATH that the file's name gives."""
     name = parse_name(results)
     if data is not None:
@@ -64,7 +86,11 @@ def dataset_for(results: Path, data: Path | str | None = None, split: str | None
         if split is None and data is None:
             raise InputError(f"{root} has no folder for the split {name.split}, which the name {results.name} gives")
     usual = spec.split if spec.split and (root := spec.root()) and (root / spec.split).is_dir() else None
-    return BopDataset(replace(spec, split=split or usual))
+    if sensor is None and "sensor" in (tags := _tags(results))[:-1] and (root := spec.root()):
+        tagged = tags[tags.index("sensor") + 1]
+        sensors = (sensor for folder in root.iterdir() for sensor in sensors_in(folder))
+        sensor = next((sensor for sensor in sensors if _letters(sensor) == tagged), None)
+    return BopDataset(replace(spec, split=split or usual, sensor=sensor or spec.sensor))
 
 
 def _split_folder(root: Path, named: str, usual: str | None) -> str | None:

@@ -1,66 +1,88 @@
-"""BOP24's 6D detection score, in which a method is not told what is in the picture."""
+"""BOP24's and BOP25's 6D detection scores, for which a method is not told what is in the picture."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ..datasets.bop import BopDataset
 from ..datasets.targets import VISIBLE_ENOUGH, ImageId, Targets
 from .errors import Errors
-from .evaluate import ground_truth
-from .matching import Pairs, pair_up
-from .results import Estimate
-from .thresholds import MSSD_MILLIMETRES, THRESHOLDS
+from .evaluate import general_notes, ground_truth
+from .matching import pair_up
+from .precision import AT_RIGHT_WITHIN, FALSE, IGNORED, RIGHT, ROW, Precision
+from .results import Estimate, image_times
+from .thresholds import DETECTION_THRESHOLDS
 
-MOST_PER_IMAGE = 100
-RECALL_POINTS = np.linspace(0, 1, 101)
-
-
-def pose_detection_scores(dataset: BopDataset, estimates: Sequence[Estimate], targets: Targets) -> dict[str, float]:
-    """Of `targets`, only the images count. As in bop_toolkit, rows for an object that is not in their image do not."""
-    kept = _best_of_each_image(estimates)
-    everything: Targets = {image: dict.fromkeys(dataset.object_ids) for image in targets}
-    truth = ground_truth(dataset, targets)
-    pairs = pair_up(truth, kept, everything, rows="all", instances="all")
-    errors, scores = Errors(truth, pairs), np.array([estimate.score for estimate in kept])
-    mssd = _mean_average_precision(pairs, scores, errors.mssd, THRESHOLDS["mssd"])
-    mspd = _mean_average_precision(pairs, scores, errors.mspd, THRESHOLDS["mspd"])
-    return {
-        "bop24_mAP": (mssd + mspd) / 2,
-        "bop24_mAP_mspd": mspd,
-        "bop24_mAP_mssd": mssd,
-        "bop24_mAP_mssd_mm": _mean_average_precision(pairs, scores, errors.mssd_mm, MSSD_MILLIMETRES),
-    }
+SURE = 0.9  # the score from which a note says how many rows are true
 
 
-def _best_of_each_image(estimates: Sequence[Estimate]) -> list[Estimate]:
+def evaluate_detection(dataset: BopDataset, estimates: Sequence[Estimate], targets: Targets) -> Precision:
+    """Of `targets`, only the images count."""
+    return summarise_detection(detection_errors(dataset, estimates, targets), estimates, targets)
+
+
+def counted_rows(dataset: BopDataset, estimates: Sequence[Estimate], targets: Targets) -> list[int]:
+    """The best of each target image, up to the set's limit. Ties keep the order of the images, and then the file's."""
+    order, obj_ids = {image: number for number, image in enumerate(targets)}, set(dataset.object_ids)
+    rows = [row for row, estimate in enumerate(estimates) if estimate.image in order]
     taken: Counter[ImageId] = Counter()
-    kept = []
-    for estimate in sorted(estimates, key=lambda estimate: -estimate.score):
-        taken[estimate.image] += 1
-        if taken[estimate.image] <= MOST_PER_IMAGE:
-            kept.append(estimate)
-    return kept
+    counted = []
+    for row in sorted(rows, key=lambda row: (-estimates[row].score, order[estimates[row].image])):
+        taken[estimates[row].image] += 1
+        if taken[estimates[row].image] <= dataset.spec.most_estimates and estimates[row].obj_id in obj_ids:
+            counted.append(row)
+    return counted
 
 
-def _mean_average_precision(pairs: Pairs, scores: np.ndarray, errors: np.ndarray, thresholds: np.ndarray) -> float:
-    matched = pairs.match(errors, thresholds)
-    visible = ~(pairs.instances["visibility"] < VISIBLE_ENOUGH)
-    precisions = []
-    for obj_id in set(pairs.instances["obj_id"][visible].tolist()):
-        own = pairs.instances["obj_id"] == obj_id
-        rows = np.array(list(dict.fromkeys(pairs.row[own[pairs.instance]].tolist())), int)
-        rows = rows[np.argsort(-scores[rows], kind="stable")]
-        for column in matched.T:
-            right, ignored = (pairs.row[column[own & shown & (column >= 0)]] for shown in (visible, ~visible))
-            precisions.append(average_precision(np.isin(rows[~np.isin(rows, ignored)], right), (own & visible).sum()))
-    return float(np.mean(precisions)) if precisions else 0.0
+def detection_errors(dataset: BopDataset, estimates: Sequence[Estimate], targets: Targets) -> Errors:
+    """Of every counted row against every instance of its object in its image, however little of that shows."""
+    everything: Targets = {image: dict.fromkeys(dataset.object_ids) for image in targets}
+    truth, counted = ground_truth(dataset, targets), counted_rows(dataset, estimates, targets)
+    return Errors(truth, pair_up(truth, estimates, everything, rows="all", instances="all", among=counted))
 
 
-def average_precision(right: np.ndarray, instances: int) -> float:
-    """COCO's, from whether each estimate is right, the most confident first."""
-    found = np.cumsum(right)
-    precision = np.append(found / np.arange(1, len(found) + 1), 0)
-    best_from_here = np.maximum.accumulate(precision[::-1])[::-1]
-    return float(best_from_here[np.searchsorted(found / instances, RECALL_POINTS)].mean())
+def summarise_detection(errors: Errors, estimates: Sequence[Estimate], targets: Targets) -> Precision:
+    pairs, matched = errors.pairs, {}
+    for metric, thresholds in DETECTION_THRESHOLDS.items():
+        matched[metric] = np.append(pairs.row, -1)[pairs.match(getattr(errors, metric), thresholds)]
+    return precision_of(errors.dataset, estimates, targets, pairs.instances, matched)
+
+
+def precision_of(
+    dataset: BopDataset,
+    estimates: Sequence[Estimate],
+    targets: Targets,
+    instances: np.ndarray,
+    matched: Mapping[str, np.ndarray],
+) -> Precision:
+    """`instances` (G,) are all that the images have. `matched` gives, by error, (G, thresholds) their rows or -1."""
+    counted = counted_rows(dataset, estimates, targets)
+    present = set(instances[["scene_id", "im_id", "obj_id"]].tolist())
+    rows = np.array([(*estimates[row][:4], estimates[row][:3] in present) for row in counted], ROW)
+    shown = ~(instances["visibility"] < VISIBLE_ENOUGH)
+    verdicts = {}
+    for metric, own in matched.items():
+        by_row = np.full((len(estimates) + 1, own.shape[1]), FALSE, np.int8)  # the last takes the -1
+        np.put_along_axis(by_row, own, np.where(shown, RIGHT, IGNORED)[:, None], axis=0)
+        verdicts[metric] = by_row[counted]
+    seconds, _ = image_times((estimate.image, estimate.time, estimate.line) for estimate in estimates)
+    notes = (*general_notes(dataset, estimates, targets), *_notes(rows, verdicts["mssd"][:, AT_RIGHT_WITHIN]))
+    ranked_by = ("mssd",) if dataset.spec.industrial else ("mssd", "mspd")
+    return Precision(list(targets), instances[shown], rows, verdicts, ranked_by, seconds, notes)
+
+
+def _notes(rows: np.ndarray, verdicts: np.ndarray) -> list[str]:
+    """What mAP does not show."""
+    notes, sure = [], rows["score"] >= SURE
+    if absent := np.count_nonzero(~rows["present"]):
+        notes.append(
+            f"{absent} of the {len(rows)} rows are of an object that is not in their image; mAP passes over those."
+        )
+    if sure.any():
+        present, right = rows["present"][sure].sum(), np.count_nonzero(verdicts[sure] != FALSE)
+        notes.append(
+            f"Of the {sure.sum()} rows that score {SURE} or more, {present} are of an object that is in their image, "
+            f"and {right} are right."
+        )
+    return notes

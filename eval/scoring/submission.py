@@ -1,6 +1,7 @@
 """Everything that is wrong with a result file as a submission to BOP, which is stricter than scoring it here."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
@@ -12,9 +13,9 @@ from zs6d_bop.io.masks import BopDetection, read_detections
 
 from ..datasets.bop import BopDataset
 from ..datasets.scene_checks import check_truth
-from ..datasets.targets import ImageId, Targets
+from ..datasets.targets import ImageId, Targets, Task
 from ..datasets.truth import GroundTruth
-from .names import BOP_SPLITS, NAME_FORM, dataset_for, holds_detections
+from .names import BOP_SPLITS, NAME_FORM, dataset_for, holds_detections, task_of
 from .plausibility import broken_rotations, odd_translations, uneven_times, unknown_objects
 from .results import COLUMNS, HEADER, DetectionRow, Estimate, Problem, Row, lines_of, parse_rows, read_text
 
@@ -23,7 +24,12 @@ _NAME = re.compile(r"[^_.,]+_(?P<dataset>[^_.,-]+)-(?P<split>[^_.,]+)(?:_[^.,]*)
 
 
 def check_submission(
-    path: Path, data: Path | None = None, targets: str | None = None, split: str | None = None
+    path: Path,
+    data: Path | None = None,
+    targets: str | None = None,
+    split: str | None = None,
+    sensor: str | None = None,
+    task: Task | None = None,
 ) -> list[Problem]:
     """In the order of their lines. Those that are not fatal are warnings."""
     rows: Sequence[Row]
@@ -42,16 +48,21 @@ def check_submission(
     if unknown := next((row for row in rows if row.time < 0), None):
         problems.append(Problem(unknown.line, "a negative time makes the whole result's time unknown", fatal=False))
     try:
-        dataset = dataset_for(path, data, split)
+        dataset = dataset_for(path, data, split, sensor)
     except InputError as error:
         if data is not None or targets is not None:
             raise
         problems.append(Problem(0, f"the ids were not checked, because {error}", fatal=False))
     else:
-        wanted, truth = dataset.targets(targets), GroundTruth(dataset)
+        task = task or task_of(path, dataset)
+        wanted, truth = dataset.targets(targets, task=task), GroundTruth(dataset)
         if truth.covers(wanted):
             check_truth(truth, wanted)
         problems += [*_id_problems(dataset, rows, wanted), *_size_problems(dataset, detections, wanted)]
+        if dataset.spec.industrial and not dataset.has_usual_sensor:
+            problems.append(Problem(0, f"the rows are for {dataset.sensor}, but BOP scores another sensor's images"))
+        if task == "detection" and not detections:
+            problems += _surplus_rows(dataset, rows)
     if detections:
         problems = [problem._replace(counted_in="detection") for problem in problems]
     return sorted(problems, key=lambda problem: problem.line)
@@ -82,6 +93,13 @@ def _size_problems(dataset: BopDataset, detections: Sequence[BopDetection], targ
             (height, width), size = found.segmentation["size"], image_size(image)
             if (width, height) != size:
                 yield Problem(number, f"the mask is {width}x{height}, but {image} is {size[0]}x{size[1]}")
+
+
+def _surplus_rows(dataset: BopDataset, rows: Sequence[Row]) -> Iterator[Problem]:
+    limit = dataset.spec.most_estimates
+    for image, count in Counter(row.image for row in rows).items():
+        if count > limit:
+            yield Problem(0, f"{image} has {count} rows, and only the {limit} best count", fatal=False)
 
 
 def _name_problems(path: Path) -> Iterator[Problem]:

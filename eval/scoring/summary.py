@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from .files import Scored
-from .tables import HEADINGS, format_evaluation, format_table, recall_cells
+from .tables import HEADINGS, format_evaluation, format_precision, format_table, recall_cells
 
 PRECISION_HEADINGS = {
     "bop24_mAP": "BOP24 mAP",
@@ -26,7 +26,9 @@ def as_text(results: Sequence[Scored], breakdowns: Sequence[str] | None) -> str:
             for result in results
             if result.evaluation is not None
         ]
-    if len(results) > 1 or results[0].precisions:
+    if len(results) == 1 and (detection := results[0].detection) is not None:
+        sections.append(format_precision(detection, results[0].dataset, f"{results[0].path.name}, as 6D detection"))
+    elif len(results) > 1 or results[0].precisions:
         sections.append(_comparison(results))
     if len(results) > 1 and not breakdowns:
         notes = [f"{name}: {note}" for name, result in zip(_names(results), results) for note in result.notes[1:]]
@@ -34,7 +36,7 @@ def as_text(results: Sequence[Scored], breakdowns: Sequence[str] | None) -> str:
     for metric, (gain, low, high) in _differences(results).items():
         first, second = _names(results)
         interval = f"95% paired interval over images: {low:+.3f} to {high:+.3f}"
-        sections.append(f"{HEADINGS[metric]} of {first} less that of {second}: {gain:+.4f}  ({interval})")
+        sections.append(f"{HEADINGS.get(metric, metric)} of {first} less that of {second}: {gain:+.4f}  ({interval})")
     return "\n\n".join(filter(None, sections))
 
 
@@ -95,7 +97,11 @@ def _differences(results: Sequence[Scored]) -> dict[str, tuple[float, float, flo
     """For exactly two pose results on the same targets."""
     if len(results) != 2 or results[0].dataset.root != results[1].dataset.root:
         return {}
+    differences = {}
     first, second = (result.evaluation for result in results)
-    if first is None or second is None or not first.shares_targets(second):
-        return {}
-    return {metric: first.difference(second, metric) for metric in first.headline_metrics()}
+    if first is not None and second is not None and first.shares_targets(second):
+        differences |= {metric: first.difference(second, metric) for metric in first.headline_metrics()}
+    ours, theirs = (result.detection for result in results)
+    if ours is not None and theirs is not None and ours.shares_targets(theirs):
+        differences[ours.MEASURE] = ours.difference(theirs)
+    return differences

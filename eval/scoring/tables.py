@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ..datasets.bop import BopDataset
 from .evaluation import Evaluation
+from .precision import Precision, Scores
 
 HEADINGS = {
     "ar": "AR",
@@ -18,6 +19,7 @@ HEADINGS = {
     "add(-s)_auc": "AUC ADD(-S)",
     "5deg_5cm_recall": "5deg 5cm",
 }
+PRECISION_PARTS = {"mssd": "MSSD", "mspd": "MSPD", "mssd_mm": "MSSD mm"}
 MEDIAN_HEADINGS = {"rotation_deg": "median deg", "translation_mm": "median mm"}
 
 
@@ -39,6 +41,31 @@ def _cells(evaluation: Evaluation, digits: int = 3) -> dict[str, str]:
     return {"targets": str(len(evaluation)), **recall_cells(evaluation.recalls(), digits), **medians}
 
 
+def score_cells(scores: Scores) -> dict[str, str]:
+    if isinstance(scores, Evaluation):
+        return recall_cells(scores.recalls())
+    parts = {PRECISION_PARTS[metric]: f"{value:.3f}" for metric, value in scores.parts().items()}
+    return {scores.MEASURE: f"{scores.overall():.3f}", **parts}
+
+
+def _coverage(scored: Scores, dataset: BopDataset) -> str:
+    seconds = scored.seconds_per_image
+    time = f"{seconds:.3g} s per image" if seconds >= 0 else "time unknown"
+    return f"{dataset.title}: {scored.images_with_rows} of {scored.target_images} target images have rows; {time}"
+
+
+def format_precision(precision: Precision, dataset: BopDataset, title: str, notes: Sequence[str] = ()) -> str:
+    rows = [
+        {"object": label, "targets": str(len(part)), "rows": str(len(part.rows)), **score_cells(part)}
+        for label, part in {**precision.by_object(), "all": precision}.items()
+    ]
+    name, (low, high) = "BOP25" if dataset.spec.industrial else "BOP24", precision.interval()
+    headline = f"{name} mAP {precision.overall():.4f}  (95% interval over images: {low:.3f} to {high:.3f})"
+    return "\n".join(
+        [title, _coverage(precision, dataset), "", format_table(rows), "", headline, *notes, *precision.notes]
+    )
+
+
 def format_evaluation(
     evaluation: Evaluation,
     dataset: BopDataset,
@@ -46,12 +73,7 @@ def format_evaluation(
     notes: Sequence[str] = (),
     breakdowns: Sequence[str] = ("object",),
 ) -> str:
-    seconds = evaluation.seconds_per_image
-    lines = [
-        title,
-        f"{dataset.title}: {evaluation.images_with_rows} of {evaluation.target_images} target images have rows; "
-        + (f"{seconds:.3g} s per image" if seconds >= 0 else "time unknown"),
-    ]
+    lines = [title, _coverage(evaluation, dataset)]
     for breakdown in breakdowns:
         parts = {**evaluation.by(breakdown), "all": evaluation}
         lines += ["", format_table([{breakdown: label, **_cells(part)} for label, part in parts.items()])]

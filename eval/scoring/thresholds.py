@@ -10,6 +10,6 @@ THRESHOLDS = {
     "mspd": np.arange(5.0, 51, 5),  # pixels, in a picture MSPD_WIDTH wide
 }
 MSPD_WIDTH = 640
-MSSD_MILLIMETRES = np.arange(2.0, 21, 2)  # BOP25's
+DETECTION_THRESHOLDS = {"mssd": THRESHOLDS["mssd"], "mspd": THRESHOLDS["mspd"], "mssd_mm": np.arange(2.0, 21, 2)}
 ADD_DIAMETERS = 0.1
 AUC_MILLIMETRES = np.arange(0.05, 100, 0.1)  # the middles of 1,000 steps up to 10 cm

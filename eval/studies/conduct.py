@@ -5,19 +5,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from zs6d_bop.errors import InputError
-from zs6d_bop.fingerprint import fingerprint
 
 from ..progress import console
 from ..run.evaluate import Outcome
 from ..run.files import write_text
-from ..run.folder import RUNS, files_named_in
+from ..run.folder import files_named_in
 from ..run.labels import runtime
 from ..run.launch import carry_out, checked
 from ..scoring.tables import format_table
 from . import formats
 from .folder import StudyFolder
-from .measure import measure
-from .plan import Plan, Variant
+from .measure import by_measure, measure
+from .plan import Plan, Variant, default_folder
 from .plots import write_plot
 from .study import Table
 from .tables import caption, findings, printed
@@ -25,7 +24,7 @@ from .tables import caption, findings, printed
 
 def conduct(plan: Plan) -> Path:
     """Returns the folder that has the results."""
-    folder = StudyFolder(plan.out or RUNS / f"study_{plan.name}_{fingerprint(sorted(plan.arguments))[:8]}")
+    folder = StudyFolder(plan.out or default_folder(f"study_{plan.name}", plan.arguments))
     command = shlex.join(["zs6d", "sweep", *plan.arguments])
     variants = {repr(variant.config.tree): variant for some in plan.variants.values() for variant in some}
     configs = [variant.config for variant in variants.values()]
@@ -66,7 +65,7 @@ def _write_table(stem: Path, table: Table, runs: Sequence[tuple[Variant, Outcome
         f"{formats.markdown_text(about)}\n",
         f"    {' '.join(command.splitlines())}\n",
     ]
-    write_text(stem.with_suffix(".csv"), formats.csv(frame))
+    write_text(stem.with_suffix(".csv"), formats.csv(by_measure(frame)))
     write_text(stem.with_suffix(".md"), "\n".join(page))
     write_text(stem.with_suffix(".tex"), "\n".join(formats.latex(one, about) for one in shown))
     write_plot(stem.with_suffix(".png"), table, frame, runs)

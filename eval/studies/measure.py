@@ -9,8 +9,8 @@ import pandas as pd
 from zs6d_bop.records import RIGHT_WITHIN
 
 from ..run.evaluate import Outcome
-from ..scoring.evaluation import Evaluation
 from ..scoring.frame import error_frame
+from ..scoring.precision import Precision, Scores
 from ..scoring.results import read_results
 from .plan import Variant
 from .study import Table
@@ -28,7 +28,7 @@ def is_curve(table: Table) -> bool:
 
 def measure(table: Table, runs: Sequence[tuple[Variant, Outcome]]) -> pd.DataFrame:
     rows, curve = [], is_curve(table)
-    references: dict[tuple[str, ...], Evaluation] = {}
+    references: dict[tuple[str, ...], Scores] = {}
     for variant, outcome in runs:
         about = _costs(outcome) | {f"{part}_used": label for part, label in variant.labels.items()}
         about |= {"data": outcome.dataset.title, "notes": "; ".join(outcome.notes)}
@@ -60,32 +60,47 @@ def calibration_error(bins: pd.DataFrame) -> float:
     return float(np.average((bins.confidence - bins.right).abs(), weights=bins.poses)) if len(bins) else np.nan
 
 
-def _poses(outcome: Outcome) -> dict[str, Evaluation]:
+def _poses(outcome: Outcome) -> dict[str, Scores]:
     assert outcome.final is not None
     if outcome.coarse is not None:
         return {"coarse": outcome.coarse, "refined": outcome.final}
     return {"coarse" if "views" in outcome.labels else "plug-in": outcome.final}
 
 
-def _groups(evaluation: Evaluation, outcome: Outcome, split: str | None) -> dict[str, Evaluation]:
-    groups = evaluation.by("object") if split == "object" else {}
-    if split == "symmetry":
-        symmetric = np.array([outcome.dataset.is_symmetric(obj_id) for obj_id in evaluation.instances["obj_id"]])
-        groups = {"symmetric": evaluation.where(symmetric), "other": evaluation.where(~symmetric)}
-    return {ALL: evaluation} | {name: group for name, group in groups.items() if len(group)}
+def _groups(evaluation: Scores, outcome: Outcome, split: str | None) -> dict[str, Scores]:
+    obj_ids, groups = sorted(set(evaluation.instances["obj_id"].tolist())), {}
+    if split == "object":
+        groups = {str(obj_id): {obj_id} for obj_id in obj_ids}
+    elif split == "symmetry":
+        symmetric = set(filter(outcome.dataset.is_symmetric, obj_ids))
+        groups = {"symmetric": symmetric, "other": set(obj_ids) - symmetric}
+    return {ALL: evaluation} | {name: evaluation.of_objects(group) for name, group in groups.items() if group}
 
 
-def _scores(evaluation: Evaluation) -> dict[str, Any]:
-    recalls, (low, high) = evaluation.recalls(), evaluation.interval()
-    parts = {name: recalls.get(name, np.nan) for name in ("vsd", "mssd", "mspd")}
-    return {"targets": len(evaluation), "ar": evaluation.per_instance().mean(), "ar_low": low, "ar_high": high, **parts}
+def _scores(evaluation: Scores) -> dict[str, Any]:
+    """`score` is the AR or the mAP, as `measure` says."""
+    known = evaluation.parts() if isinstance(evaluation, Precision) else evaluation.recalls()
+    parts = {name: known.get(name, np.nan) for name in ("vsd", "mssd", "mspd")}
+    low, high = evaluation.interval()
+    scores = {"measure": evaluation.MEASURE, "score": evaluation.overall(), "score_low": low, "score_high": high}
+    return {"targets": len(evaluation), **scores, **parts}
 
 
-def _gain(evaluation: Evaluation, reference: Evaluation | None) -> dict[str, float]:
+def by_measure(frame: pd.DataFrame) -> pd.DataFrame:
+    """With the scores in columns named `ar` or `map`, so that no sum or plot mixes the two."""
+    named = frame.copy()
+    for measure in frame.measure.unique():
+        for column in ("score", "score_low", "score_high"):
+            values = frame[column].where(frame.measure == measure)
+            named.insert(list(named).index("measure"), column.replace("score", measure.lower()), values)
+    return named.drop(columns=["measure", "score", "score_low", "score_high"])
+
+
+def _gain(evaluation: Any, reference: Scores | None) -> dict[str, float]:
     gain = low = high = relative = np.nan
     if reference is not None and evaluation.shares_targets(reference):
         gain, low, high = evaluation.difference(reference)
-        relative = gain / (reference.per_instance().mean() or np.nan)
+        relative = gain / (reference.overall() or np.nan)
     return {"gain": gain, "gain_low": low, "gain_high": high, "relative_gain": relative}
 
 

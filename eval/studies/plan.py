@@ -7,8 +7,10 @@ from itertools import product
 from pathlib import Path
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.fingerprint import fingerprint
 
 from ..run.config import GROUPS, Config, read_config, split_overrides
+from ..run.folder import RUNS
 from ..run.parts import UnknownKey
 from ..run.values import Typed, read_value
 from .study import Study, Table, read_study
@@ -38,12 +40,13 @@ class Plan:
 
 def make_plan(overrides: Sequence[str]) -> Plan:
     given = split_overrides(overrides)
-    arguments = [f"{key}={value}" for key, value in given.items() if not re.match(r"(out|overwrite)$|cluster\.", key)]
+    arguments = deciding_arguments(given)
     own = {key: Typed(given.pop(key)) for key in OWN_KEYS if key in given}
-    swept = {key: values for key, value in given.items() if "/" not in key and len(values := _listed(value)) > 1}
+    swept = {key: values for key, value in given.items() if "/" not in key and len(values := listed(value)) > 1}
     swept = {key: swept[key] for key in sorted(swept, key=lambda key: key not in OUTER_AXES)}
     if "study" not in own and swept.keys() - OUTER_AXES:
-        name, study = "sweep", Study("Sweep", {"sweep": Table(f"AR and time against {' and '.join(swept)}", {**swept})})
+        title = f"{'Accuracy' if 'task' in given else 'AR'} and time against {' and '.join(swept)}"
+        name, study = "sweep", Study("Sweep", {"sweep": Table(title, {**swept})})
     else:
         name, study = Path(own.get("study", DEFAULT_STUDY)).stem, read_study(own.get("study", DEFAULT_STUDY))
     tables = _with_axes(_chosen(study.tables, own.get("tables")), given, swept)
@@ -56,7 +59,16 @@ def make_plan(overrides: Sequence[str]) -> Plan:
     return Plan(name, replace(study, tables=tables), variants, arguments, out, overwrite, own.get("study", name))
 
 
-def _listed(value: str) -> list[str]:
+def deciding_arguments(given: Mapping[str, str]) -> list[str]:
+    """Those that decide the results."""
+    return [f"{key}={value}" for key, value in given.items() if not re.match(r"(out|overwrite)$|cluster\.", key)]
+
+
+def default_folder(kind: str, arguments: Sequence[str]) -> Path:
+    return RUNS / f"{kind}_{fingerprint(sorted(arguments))[:8]}"
+
+
+def listed(value: str) -> list[str]:
     """The values between commas. Commas in brackets, in quotes or in the name of a file separate nothing."""
     if value.startswith(("'", '"')) or Path(value).expanduser().exists():
         return [value]
@@ -64,9 +76,9 @@ def _listed(value: str) -> list[str]:
 
 
 def _chosen(tables: dict[str, Table], names: str | None) -> dict[str, Table]:
-    for name in set(_listed(names or ",")) - tables.keys():
+    for name in set(listed(names or ",")) - tables.keys():
         raise InputError(f"tables may hold {', '.join(tables)}, not {name!r}")
-    return {name: table for name, table in tables.items() if not names or name in _listed(names)}
+    return {name: table for name, table in tables.items() if not names or name in listed(names)}
 
 
 def _with_axes(tables: dict[str, Table], given: Mapping[str, str], swept: Mapping[str, list[str]]) -> dict[str, Table]:
@@ -74,7 +86,7 @@ def _with_axes(tables: dict[str, Table], given: Mapping[str, str], swept: Mappin
     added = {key: values for key, values in swept.items() if all(key not in table.axes for table in tables.values())}
     changed = {}
     for name, table in tables.items():
-        own = {key: _listed(given[key]) for key in table.axes.keys() & given.keys()}
+        own = {key: listed(given[key]) for key in table.axes.keys() & given.keys()}
         changed[name] = replace(table, axes=added | table.axes | own)
     return changed
 

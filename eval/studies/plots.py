@@ -1,4 +1,4 @@
-"""A table's picture: its AR and time, its stages, or its calibration."""
+"""A table's picture: its score and time, its stages, or its calibration."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,7 +17,7 @@ from ..run.evaluate import Outcome
 from .measure import ALL, is_curve, reliability
 from .plan import Variant
 from .study import Table
-from .tables import series
+from .tables import measures, series
 
 PANEL = (5.2, 3.6)  # inches
 STYLE: Any = {
@@ -50,9 +50,9 @@ def write_plot(path: Path, table: Table, frame: pd.DataFrame, runs: Sequence[tup
 
 def _curves(along: str, groups: dict[str, pd.DataFrame], axes: Axes) -> None:
     for name, rows in groups.items():
-        axes.plot(rows[along].astype(float), rows.ar, "o-", label=name)
-        axes.fill_between(rows[along].astype(float), rows.ar_low, rows.ar_high, alpha=0.18, linewidth=0)
-    _scale(along, groups, axes, "AR, with its 95% band")
+        axes.plot(rows[along].astype(float), rows.score, "o-", label=name)
+        axes.fill_between(rows[along].astype(float), rows.score_low, rows.score_high, alpha=0.18, linewidth=0)
+    _scale(along, groups, axes, f"{measures(pd.concat(groups))}, with its 95% band")
 
 
 def _time_curves(along: str, groups: dict[str, pd.DataFrame], axes: Axes) -> None:
@@ -77,10 +77,11 @@ def _bars(along: str, groups: dict[str, pd.DataFrame], axes: Axes) -> None:
     height = 0.8 / len(groups)
     for number, (name, rows) in enumerate(groups.items()):
         places = np.array([names.index(point) for point in rows[along]]) + (number + 0.5) * height - 0.4
-        errors = np.abs([rows.ar - rows.ar_low, rows.ar_high - rows.ar])
-        axes.barh(places, rows.ar, 0.9 * height, xerr=errors, label=name, error_kw={"linewidth": 0.8})
+        errors = np.abs([rows.score - rows.score_low, rows.score_high - rows.score])
+        axes.barh(places, rows.score, 0.9 * height, xerr=errors, label=name, error_kw={"linewidth": 0.8})
     axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel="AR, with its 95% interval", ylabel=along, xlim=(0, 1), ylim=(len(names) - 0.5, -0.5))
+    quantity = f"{measures(pd.concat(groups))}, with its 95% interval"
+    axes.set(xlabel=quantity, ylabel=along, xlim=(0, 1), ylim=(len(names) - 0.5, -0.5))
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..run.evaluate import Outcome
+from ..scoring.evaluation import Evaluation
 from .measure import ALL, is_curve
 from .plan import Variant
 from .study import Table
@@ -37,7 +38,7 @@ def caption(table: Table, frame: pd.DataFrame) -> str:
     sentences = [f"{name}: {' / '.join(frame[column].unique())}." for name, column in parts.items()]
     if notes := dict.fromkeys(note for notes in frame.notes for note in notes.split("; ") if note):
         sentences.append(f"Notes: {'; '.join(notes)}.")
-    if frame.vsd.isna().any():
+    if frame.vsd[frame.measure == "AR"].isna().any():
         sentences.append("Where there is no depth, AR is the mean of MSSD and MSPD.")
     if frame.gain.notna().any():
         sentences.append(f"Gains are over the {'point before' if is_curve(table) else 'first'} on the same targets.")
@@ -53,12 +54,17 @@ def findings(table: Table, frame: pd.DataFrame) -> list[str]:
         if curve.gain.notna().any():
             step = int(curve.gain.argmax())
             ends = " to ".join(curve[along].iloc[step - 1 : step + 1])
-            level = curve[along][curve.ar >= curve.ar.max() - SATURATED].iloc[0]
+            level = curve[along][curve.score >= curve.score.max() - SATURATED].iloc[0]
             lines.append(
                 f"{name}: the largest step is from {ends} ({curve.gain.iloc[step]:+.3f}), "
-                f"and AR first comes within {SATURATED} of its best at {level}."
+                f"and {measures(curve)} first comes within {SATURATED} of its best at {level}."
             )
     return lines
+
+
+def measures(frame: pd.DataFrame) -> str:
+    """What its scores are."""
+    return " or ".join(frame.measure.unique())
 
 
 def series(table: Table, frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -78,7 +84,10 @@ def _overall(table: Table, frame: pd.DataFrame) -> list[dict[str, str]]:
     rows = []
     for row in pd.concat(series(table, frame).values()).to_dict("records"):
         cells = {name: str(row[name]) for name in (*table.axes, "poses", "targets")}
-        cells |= {"AR": f"{row['ar']:.3f}", "interval": f"{row['ar_low']:.3f} to {row['ar_high']:.3f}"}
+        cells |= {
+            measure: f"{row['score']:.3f}" if measure == row["measure"] else "-" for measure in frame.measure.unique()
+        }
+        cells["interval"] = f"{row['score_low']:.3f} to {row['score_high']:.3f}"
         if pd.notna(row["gain"]):
             cells["gain"] = f"{row['gain']:+.3f} ({row['gain_low']:+.3f} to {row['gain_high']:+.3f})"
         for column, heading in (item for extra in table.show for item in extras.get(extra, {}).items()):
@@ -95,7 +104,7 @@ def _split(table: Table, frame: pd.DataFrame) -> list[dict[str, str]]:
         gains = [
             f"{row[name]:{form}}" for name, form in (("gain", "+.3f"), ("relative_gain", "+.0%")) if pd.notna(row[name])
         ]
-        cell = f"{row['ar']:.3f}" + (f" ({', '.join(gains)})" if gains else "")
+        cell = f"{row['score']:.3f}" + (f" ({', '.join(gains)})" if gains else "")
         rows.setdefault(tuple(names.values()), names)[row[along]] = cell
     return list(rows.values())
 
@@ -108,9 +117,9 @@ def _beside_published(runs: Sequence[tuple[Variant, Outcome]]) -> list[Printed]:
         theirs: dict[str, dict[str, str]] = {}
         marks: dict[str, str] = {}  # by data set
         for variant, outcome in runs:
-            if outcome.final is not None and (TRUE_MASKS in outcome.notes) == true_masks:
+            if isinstance(outcome.final, Evaluation) and (TRUE_MASKS in outcome.notes) == true_masks:
                 name = f"this run: {variant.labels['backbone']}, masks from {variant.labels['detector']}"
-                cell = f"{outcome.final.per_instance().mean():.3f} ({len(outcome.targets)} images)"
+                cell = f"{outcome.final.overall():.3f} ({len(outcome.targets)} images)"
                 ours.setdefault(name, {})[outcome.dataset.title] = cell
                 if not outcome.dataset.published_for(outcome.final.target_images, len(outcome.final)):
                     marks[outcome.dataset.title] = OTHER_IMAGES

@@ -4,6 +4,8 @@ import hashlib
 import io
 import json
 import os
+import random
+import shutil
 import subprocess
 import sys
 import threading
@@ -13,6 +15,7 @@ from urllib.parse import unquote, urlparse
 
 import pytest
 from harness_tools import CHEAP, poses_in, snapshot
+from toy_rig import write_rig
 
 DETECTIONS = "default_detections/classic_bop23_model_based_unseen/cnos-fastsam/cnos-fastsam_lmo-test_3cb298ea.json"
 TEST_ARCHIVE = ("lmo", "lmo_test_bop19.zip")
@@ -245,3 +248,33 @@ def test_a_set_that_cannot_be_had_names_the_remedy(hub):
 def test_weights_that_cannot_be_had_name_the_remedy(hub, workspace):
     assert "backbone.weights=DIR" in hub.zs6d("eval", "backbone.weights=nobody/nothing", fails=True)
     assert not (workspace / "results").exists()
+
+
+@pytest.mark.skipif(not shutil.which("zip"), reason="needs Info-ZIP's zip, to make an archive in parts")
+def test_an_industrial_set_comes_in_parts_and_in_wrapping_folders(hub, workspace):
+    root = write_rig(workspace / "rig", split="test")
+    (root / "test" / "noise").write_bytes(random.Random(0).randbytes(150_000))
+    subprocess.run(["zip", "-qr", "-s", "64k", workspace / "ipd_test_all.zip", "test"], cwd=root, check=True)
+    parts = {("ipd", path.name): path.read_bytes() for path in workspace.glob("ipd_test_all.z*")}
+    assert len(parts) > 2
+    hub.files |= parts | {
+        ("ipd", "ipd_base.zip"): zipped(contents(root, "*.json", "ipd/")),
+        ("ipd", "ipd_models.zip"): zipped(contents(root, "models*/*")),
+        ("ipd", "ipd_val.zip"): zipped(contents(root / "test", "**/*", "ipd_val/val/")),
+    }
+    lost = hub.files.pop(("ipd", "ipd_test_all.z02"))
+    assert "cannot be unpacked" in hub.zs6d("download", "dataset=ipd", fails=True)
+    hub.files["ipd", "ipd_test_all.z02"] = lost
+    assert "with all 4 target images" in hub.zs6d("download", "dataset=ipd")
+    assert contents(workspace / "bop" / "ipd", "**/*") == contents(root, "**/*")
+    hub.zs6d("download", "dataset=ipd", "dataset.split=val")
+    assert contents(workspace / "bop" / "ipd" / "val", "**/*") == contents(root / "test", "**/*")
+
+
+def test_handal_needs_neither_depth_nor_the_targets_of_localisation(hub, workspace, demo_path):
+    scenes = {name: data for name, data in contents(demo_path, "test/**/*").items() if "/depth/" not in name}
+    hub.files["handal", "handal_test_bop24.zip"] = zipped(scenes)
+    hub.files["handal", "handal_models.zip"] = hub.files["lmo", "lmo_models.zip"]
+    targets = {"handal/test_targets_bop24.json": '[{"scene_id": 1, "im_id": 2}]'}
+    hub.files["handal", "handal_base.zip"] = zipped(targets)
+    assert "with all 1 target images" in hub.zs6d("download", "dataset=handal")

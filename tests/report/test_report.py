@@ -208,3 +208,24 @@ def test_nothing_is_cut_off_on_a_narrow_screen(opened, run, toy, tmp_path, width
     assert page.locator("html, .panel, td, .labels span, label, figcaption").evaluate_all(cut_off) == []
     page.locator("#cards .rotation").click()
     assert page.locator("dialog, article, dd, figcaption").evaluate_all(cut_off) == []
+
+
+def test_detection_shows_precision_against_recall_and_false_poses_beside_missed_ones(opened, toy, tmp_path):
+    lump, box, *others = true_estimates(toy)
+    strays = [lump._replace(t=lump.t + np.array([120, 0, 0]), score=0.99), box._replace(score=0.1)]
+    strays += [others[-1]._replace(t=np.zeros(3), score=0.01)] * 12
+    write_results(flawed := tmp_path / "flawed_toy-test_detection.csv", [box, *others, *strays])
+    write_results(true := tmp_path / "true_toy-test_detection.csv", true_estimates(toy))
+    page = opened(flawed, true, "--data", toy.root)
+    # Of six lumps five are found, after one false pose: a precision of 5/6 at the 84 recall points up to 5/6.
+    expect(page.locator(".summary .ar")).to_have_text([f"{(2 + 5 / 6 * 84 / 101) / 3:.3f}", "1.000"])
+    expect(page.locator(".chart.precision polyline")).to_have_count(6)
+    expect(page.locator(".outcomes td")).to_have_text([flawed.stem, "23", "1", "14", true.stem, "24", "0", "0"])
+    expect(page.locator("#cards figcaption").first).to_contain_text("3 of 4 right, 2 false")
+    page.select_option("[name=cause]", "failed")
+    expect(page.locator("#count")).to_have_text("1 target and 12 false poses in 2 images.")
+    expect(page.locator("#cards figure").first.locator(".missed .truth, .false .pose")).to_have_count(3)
+    page.locator(f"#cards .false[data-object='{box.obj_id}']").click()
+    page.reload()
+    expect(page.locator("#detail h4")).to_have_text([f"{flawed.stem}: false"])
+    expect(page.locator("#detail")).to_contain_text("A pose with a higher score has taken its instance.")

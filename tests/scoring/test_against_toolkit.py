@@ -11,7 +11,7 @@ from bop_eval.scoring import score
 from bop_eval.scoring.evaluate import evaluate
 from bop_eval.scoring.files import score_file
 from bop_eval.scoring.names import dataset_for
-from bop_eval.scoring.pose_detection import pose_detection_scores
+from bop_eval.scoring.pose_detection import evaluate_detection
 from bop_eval.scoring.results import read_results, write_results
 from bop_eval.scoring.submission import check_submission
 from bop_eval.scoring.toolkit import SCRIPT, ToolkitScorer
@@ -68,7 +68,7 @@ def test_rotation_and_translation_errors_on_lmo(reference):
 def test_bop24_with_repeated_objects(reference):
     path = reference / "megapose_tless-test.csv"
     dataset = dataset_for(path, reference / "tless")
-    scores = pose_detection_scores(dataset, read_results(path), dataset.targets(limit=4))
+    scores = evaluate_detection(dataset, read_results(path), dataset.targets(limit=4)).scores()
     assert [scores["bop24_mAP_mssd"], scores["bop24_mAP_mspd"]] == pytest.approx([0.434148059239, 0.603430080403])
 
 

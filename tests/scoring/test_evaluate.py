@@ -7,7 +7,8 @@ from bop_eval.scoring.evaluate import evaluate
 from bop_eval.scoring.evaluation import Evaluation
 from bop_eval.scoring.frame import error_frame
 from bop_eval.scoring.matching import INSTANCE
-from bop_eval.scoring.pose_detection import average_precision, pose_detection_scores
+from bop_eval.scoring.pose_detection import evaluate_detection
+from bop_eval.scoring.precision import FALSE, RIGHT, precision_curve
 from toy_bop import BOX, LUMP, edit_json, noisy_estimates, open_set, true_estimates
 
 from zs6d_bop.errors import InputError
@@ -25,14 +26,14 @@ def test_true_poses_score_one(toy):
     assert list(evaluation.recalls().values()) == [1] * 11
     assert evaluation.seconds_per_image == 2.25
     assert not evaluation.notes
-    assert set(pose_detection_scores(toy, true_estimates(toy), toy.targets()).values()) == {1}
+    assert set(evaluate_detection(toy, true_estimates(toy), toy.targets()).parts().values()) == {1}
 
 
 def test_an_empty_result_scores_zero(toy):
     evaluation = evaluate(toy, [], metrics=["add", "pose"])
     assert set(evaluation.recalls().values()) == {0}
     assert (evaluation.images_with_rows, evaluation.target_images, evaluation.seconds_per_image) == (0, 6, -1)
-    assert set(pose_detection_scores(toy, [], toy.targets()).values()) == {0}
+    assert set(evaluate_detection(toy, [], toy.targets()).parts().values()) == {0}
     assert error_frame(toy, [], metrics=["add", "pose"]).empty
 
 
@@ -43,7 +44,10 @@ def test_row_order_does_not_matter_when_scores_differ(toy, seed):
     first, second = (evaluate(toy, some, metrics=["add", "pose"]) for some in (estimates, shuffled))
     assert 0.1 < first.ar < 0.9
     assert first.scores() == second.scores()
-    assert pose_detection_scores(toy, estimates, toy.targets()) == pose_detection_scores(toy, shuffled, toy.targets())
+    assert (
+        evaluate_detection(toy, estimates, toy.targets()).scores()
+        == evaluate_detection(toy, shuffled, toy.targets()).scores()
+    )
 
 
 def test_only_the_best_scores_count_and_ties_keep_the_files_order(toy):
@@ -119,6 +123,11 @@ def test_the_paired_interval_sees_only_what_differs():
 
 
 def test_average_precision_by_hand():
+    def average_precision(right, instances):
+        return precision_curve(
+            np.where(right, RIGHT, FALSE).astype(np.int8)[:, None], np.ones(len(right)), float(instances)
+        ).mean()
+
     assert average_precision(np.array([True, False, True]), 2) == pytest.approx((51 + 50 * 2 / 3) / 101)
     assert average_precision(np.array([False, True]), 4) == pytest.approx(26 / 2 / 101)
 
@@ -128,7 +137,7 @@ def test_pose_detection_ignores_hidden_instances_and_takes_100_rows_an_image(toy
     dataset, (lump, hidden, box, cone) = open_set(toy.root), true_estimates(toy)[:4]
 
     def precision(*estimates):
-        return pose_detection_scores(dataset, estimates, {FIRST: {}})["bop24_mAP"]
+        return evaluate_detection(dataset, estimates, {FIRST: {}}).overall()
 
     assert precision(lump, box, cone) == precision(lump, hidden, box, cone) == 1
     assert precision(lump, shifted(hidden, 300), box, cone) == pytest.approx((1 + 0.5 + 1) / 3)

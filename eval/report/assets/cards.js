@@ -20,11 +20,11 @@ function photoCard(photo, items, result, withTruth) {
   const largestFirst = items.filter(shapeOf).sort((a, b) => area(b) - area(a));
   const drawing = scene(photo, [0, 0, ...photo.size], ...largestFirst.map((item) => poseButton(photo, item, withTruth)));
   const all = photo.cases[result.place];
-  const right = all.filter((item) => item.cause === "right");
-  const card = figure(drawing, place(photo), result.scored && `${right.length} of ${all.length} right`);
+  const [right, wrong] = ["right", "false"].map((cause) => all.filter((item) => item.cause === cause).length);
+  const card = figure(drawing, place(photo), result.scored && `${right} of ${all.length - wrong} right${wrong ? `, ${wrong} false` : ""}`);
 
   const undrawn = items.filter((item) => !shapeOf(item)).map((item) =>
-    html("button", { "data-target": targetName(photo, item) }, key(item.cause), `Object ${item.object}: ${item.cause === "behind" ? "behind" : "outside the photo"}`));
+    html("button", { "data-target": targetName(photo, item) }, key(item.cause), `Object ${item.object}: ${isBehind(item) ? "behind" : "outside the photo"}`));
   if (undrawn.length) card.append(html("div", { class: "undrawn" }, ...undrawn));
 
   const pointedAt = (event) => {

@@ -41,9 +41,10 @@ function drawEvidence(photo, item) {
   return html("div", { class: "evidence" }, ...figures);
 }
 
-function drawColumn(photo, item, name, box) {
-  const outside = !item.pose && !["missed", "behind"].includes(item.cause);
-  const notes = [data.causes[item.cause], outside && "It lies outside the photo.", data.stages[item.stage]];
+function drawColumn(photo, item, { name, task }, box) {
+  const outside = !item.pose && item.cause !== "missed" && !isBehind(item);
+  const meaning = (task === "detection" && data.detectionCauses[item.cause]) || data.causes[item.cause];
+  const notes = [meaning, data.faults[item.fault], outside && "It lies outside the photo.", data.stages[item.stage]];
   const facts = FACTS.filter(([field]) => field in item).flatMap(([field, label, format]) =>
     [html("dt", {}, label), html("dd", {}, format(item[field]))]);
   return html("article", {},
@@ -55,8 +56,9 @@ function drawColumn(photo, item, name, box) {
 }
 
 // The same target in another result. Without ground truth, that is its nearest pose of the same object.
+// A false pose has none.
 function counterpart(photo, item, result, other) {
-  if (result.scored !== other.scored) return undefined;
+  if (result.scored !== other.scored || item.cause === "false") return undefined;
   const alike = photo.cases[other.place].filter((each) => each.object === item.object);
   if (result.scored) return alike.find((each) => each.id === item.id);
   return nearest(alike, item.pose ? middle(item.pose) : [0, 0]);
@@ -64,9 +66,9 @@ function counterpart(photo, item, result, other) {
 
 function drawDetail(photo, item, result) {
   const others = data.results.filter((other) => other.group === result.group && other !== result);
-  const columns = [[item, result.name], ...others.map((other) => [counterpart(photo, item, result, other), other.name])].filter(([each]) => each);
+  const columns = [[item, result], ...others.map((other) => [counterpart(photo, item, result, other), other])].filter(([each]) => each);
   // One crop serves all, so that they compare at a glance. A pose on something else would widen it, and gets its own.
   const near = columns.map(([each]) => each).filter((each) => each.cause !== "place");
   const shared = squareAround(photo, item.truth, ...near.map((each) => each.pose));
-  return columns.map(([each, name]) => drawColumn(photo, each, name, near.includes(each) ? shared : squareAround(photo, each.pose, each.truth)));
+  return columns.map(([each, owner]) => drawColumn(photo, each, owner, near.includes(each) ? shared : squareAround(photo, each.pose, each.truth)));
 }

@@ -19,6 +19,7 @@ const figure = (drawing, ...captions) =>
 const key = (cause) => html("i", { class: `key ${cause}` });
 const place = (photo) => `Scene ${photo.scene}, image ${photo.image}`;
 const outcome = (item) => (item.cause === "unjudged" ? "not scored" : item.cause);
+const isBehind = (item) => [item.cause, item.fault].includes("behind");
 
 // A square around some shapes, kept inside the photo where it fits.
 function squareAround(photo, ...shapes) {

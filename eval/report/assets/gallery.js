@@ -61,12 +61,15 @@ function passes(item, { object, cause, stage }) {
 function listCards(view) {
   const result = resultOf(view);
   const [photoCards, caseCards] = [[], []];
+  let falsePoses = 0;
   for (const photo of photosOf(result)) {
     const items = photo.cases[result.place].filter((item) => passes(item, view));
     if (items.length) photoCards.push(() => photoCard(photo, items, result, view.truth));
     for (const item of items) caseCards.push(() => caseCard(photo, item, view.truth));
+    falsePoses += items.filter((item) => item.cause === "false").length;
   }
-  byId("count").textContent = `${counted(caseCards.length, result.scored ? "target" : "pose")} in ${counted(photoCards.length, "image")}.`;
+  const targets = counted(caseCards.length - falsePoses, result.scored ? "target" : "pose");
+  byId("count").textContent = `${targets}${falsePoses ? ` and ${counted(falsePoses, "false pose")}` : ""} in ${counted(photoCards.length, "image")}.`;
   return view.view === "cases" ? caseCards : photoCards;
 }
 
