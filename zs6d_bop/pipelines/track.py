@@ -18,13 +18,12 @@ from ..track.instance import Instance, Others
 from ..track.retries import LONGEST_WAIT, News, Retries
 from ..track.symmetry import unflipped
 from .background import BackgroundSearch
-from .follow import begin, follow
+from .follow import Follow, begun
 
 LEAST_PRESENCE = 0.5  # of an instance that is known to exist; the search has its own threshold for the others
 SAME_PLACE, MERGED = 0.35, 0.08  # diameters between two centres: of one instance, and of two tracks that ran together
 DEPTH_WEIGHT = 0.3  # a frame fixes distance less well
 AROUND = 0.75  # of an object's size, to each side of its last box
-BETTER = 0.05  # the score by which a search's pose must beat the track's
 DOUBT_WAIT = 0.5  # seconds before the second search for an instance in doubt
 
 
@@ -84,7 +83,7 @@ class Tracking:
         for id, instance in sorted(
             self.instances.items(), key=lambda item: (not item[1].held, item[1].shown.centre[2])
         ):
-            fit = follow(instance, frame, _placed(before))
+            fit = Follow(instance, frame, _placed(before))()
             least = MERGED if instance.held else SAME_PLACE
             rivals = [other for other in before if other.name == instance.name or not instance.held]
             if fit and all(_apart(fit.placement.centre, other) > least for other in rivals):
@@ -130,7 +129,6 @@ class Tracking:
         return Request(counts) if counts else None
 
     def _around(self, instance: Instance, frame: Frame) -> Request:
-        assert instance.last
         box = np.array(frame.box(instance.mesh, *instance.last.placement))
         box += AROUND * max(box[2:] - box[:2]) * np.array([-1, -1, 1, 1])
         x0, y0, x1, y1 = box.clip(0, frame.view.size * 2).tolist()
@@ -157,7 +155,7 @@ class Tracking:
         found = [instance for pose in there if (instance := self._begun(pose, frames))]
         for id, new in _pairs(found, {id: old for id, old in self.instances.items() if old.held}, SAME_PLACE):
             found.remove(new)
-            if new.beats(self.instances[id], BETTER):
+            if new.beats(self.instances[id]):
                 self._replace(id, new, frames[-1])
             else:
                 self.instances[id].confirmed_by(new)
@@ -169,10 +167,10 @@ class Tracking:
                 self._enter(len(self.instances) + 1, new)
 
     def _begun(self, pose: Pose, frames: list[Frame]) -> Instance | None:
-        instance = Instance(pose, self.models[pose.object], self.refiner, frames[0].time)
-        begin(instance, frames[0])
-        for frame in frames[1:] if instance.held else ():
-            if fit := follow(instance, frame, []):
+        if (instance := begun(pose, self.models[pose.object], self.refiner, frames[0])) is None:
+            return None
+        for frame in frames[1:]:
+            if fit := Follow(instance, frame, [])():
                 instance.hold(fit, frame.time)
             else:
                 instance.held = False

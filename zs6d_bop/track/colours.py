@@ -1,5 +1,7 @@
 """The colours of an object and of its surroundings, learned along its outline as the video goes on."""
 
+import math
+
 import numpy as np
 
 from ..compiled import compiled
@@ -7,6 +9,8 @@ from ..refine.outline import CLEARANCE, NORMAL_X, NORMAL_Y, THICKNESS, X, Y
 from ..refine.pixels import within
 
 BINS = 16**3
+SECTORS = 6  # of the outline, each with colours of its own
+LOCAL = (0.0, 0.8)  # how much a sector's own colours count against those of all, on the object and around it
 BAND = (1.5, 14.0)  # units from the outline, to each side
 SAMPLES = 10  # in each band
 RATES = (0.15, 0.25)  # how much of the object's and of the surroundings' colours a frame replaces
@@ -15,15 +19,17 @@ RARE = 2e-4  # the frequency below which a colour says nothing
 
 class Colours:
     def __init__(self) -> None:
-        self._frequencies = np.zeros((2, BINS), np.float32)  # on the object, and around it
-        self.shares = np.full(BINS, 0.5, np.float32)  # how much each bin belongs to the object
+        self._frequencies = np.zeros((2, SECTORS, BINS), np.float32)  # on the object, and around it
+        self.shares = np.full((SECTORS + 1, BINS), 0.5, np.float32)  # how much each bin belongs to the object
+        self.overall = self.shares[SECTORS]
         self._frames = 0
 
     def learn(self, rgb: np.ndarray, outline: np.ndarray, trust: np.ndarray, unit: float) -> None:
         """`trust` (n,) says for each point how sure it is that the object shows there."""
         self._frames += 1
         rates = max(RATES[0], 1 / self._frames), max(RATES[1], 1 / self._frames)
-        _learn(self._frequencies, self.shares, rgb, outline, trust, unit, rates)
+        _learn(self._frequencies, rgb, outline, trust, unit, rates)
+        _share_out(self._frequencies, self.shares, LOCAL)
 
 
 @compiled(fastmath=True, error_model="numpy", inline="always")
@@ -56,10 +62,15 @@ def share_map(rgb: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return result
 
 
+@compiled(inline="always")
+def sector_of(nx: float, ny: float) -> int:
+    """Of the outline, by its normal. Neighbouring sectors have neighbouring numbers."""
+    return int((math.atan2(ny, nx) / (2 * math.pi) + 1) * SECTORS) % SECTORS
+
+
 @compiled(fastmath=True, error_model="numpy")
 def _learn(
     frequencies: np.ndarray,
-    shares: np.ndarray,
     rgb: np.ndarray,
     outline: np.ndarray,
     trust: np.ndarray,
@@ -67,23 +78,40 @@ def _learn(
     rates: tuple[float, float],
 ) -> None:
     for side in range(2):
-        counts, total = np.zeros(BINS, np.float32), 0.0
+        kept = np.float32(1 - rates[side])
+        for sector in range(SECTORS):
+            for i in range(BINS):
+                # With a floor, as a number that decays for ever becomes subnormal, and slow.
+                frequencies[side, sector, i] = max(kept * frequencies[side, sector, i], np.float32(1e-12))
         for i in range(len(outline)):
-            room = outline[i, THICKNESS if side == 0 else CLEARANCE]
+            nx, ny, room = outline[i, NORMAL_X], outline[i, NORMAL_Y], outline[i, THICKNESS if side == 0 else CLEARANCE]
             near = min(BAND[0] * unit, 0.3 * room)
             far = min(BAND[1] * unit, room - near)
             weight, sign = (trust[i], -1.0) if side == 0 else (1.0, 1.0)
+            own = frequencies[side, sector_of(nx, ny)]
             for k in range(SAMPLES):
                 way = sign * (near + (far - near) * k / (SAMPLES - 1))
-                x, y = outline[i, X] + way * outline[i, NORMAL_X], outline[i, Y] + way * outline[i, NORMAL_Y]
+                x, y = outline[i, X] + way * nx, outline[i, Y] + way * ny
                 if within(rgb, x, y):
-                    counts[bin_at(rgb, x, y)] += weight
-                    total += weight
-        if total > 0:
-            kept, added = np.float32(1 - rates[side]), np.float32(rates[side] / total)
+                    own[bin_at(rgb, x, y)] += rates[side] * weight
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _share_out(frequencies: np.ndarray, shares: np.ndarray, local: tuple[float, float]) -> None:
+    overall, totals = np.zeros((2, BINS), np.float32), np.empty((2, SECTORS), np.float32)
+    for side in range(2):
+        for sector in range(SECTORS):
+            total = np.float32(0)
             for i in range(BINS):
-                # With a floor, as a number that decays for ever becomes subnormal, and slow.
-                frequencies[side, i] = max(kept * frequencies[side, i], np.float32(1e-12)) + added * counts[i]
-    for i in range(BINS):
-        inside, outside = frequencies[0, i] + np.float32(RARE), frequencies[1, i] + np.float32(RARE)
-        shares[i] = inside / (inside + outside)
+                overall[side, i] += frequencies[side, sector, i]
+                total += frequencies[side, sector, i]
+            totals[side, sector] = total + np.float32(1)
+    everywhere = np.float32(1 / totals[0].sum()), np.float32(1 / totals[1].sum())
+    for sector in range(SECTORS + 1):
+        here, (on, off) = sector % SECTORS, local if sector < SECTORS else (0.0, 0.0)
+        own = np.float32(on / totals[0, here]), np.float32(off / totals[1, here])
+        common = np.float32(1 - on) * everywhere[0], np.float32(1 - off) * everywhere[1]
+        for i in range(BINS):
+            inside = own[0] * frequencies[0, here, i] + common[0] * overall[0, i] + np.float32(RARE)
+            outside = own[1] * frequencies[1, here, i] + common[1] * overall[1, i] + np.float32(RARE)
+            shares[sector, i] = inside / (inside + outside)

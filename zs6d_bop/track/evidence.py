@@ -12,10 +12,11 @@ class Evidence(NamedTuple):
     """Each is a share of the whole object, so whatever is hidden lowers it."""
 
     edge: float  # of the outline that lies on an edge
-    paint: float  # of the patches of the mesh's own colours that are found
-    look: float  # of the patches of an earlier frame that are found
+    paint: float = 0.0  # of the patches of the mesh's own colours that are found
+    look: float = 0.0  # of the patches of an earlier frame that are found
     depth: float = 0.0  # of the surface that the sensor measures
     seen_through: float = 0.0  # of the surface that the sensor measures something behind
+    shading: float = 0.0  # the correlation with the lit surface, where that was compared
 
     @property
     def score(self) -> float:

@@ -23,7 +23,7 @@ from ..refine.solver import (
     VISIBILITY,
     WEIGHT,
 )
-from .colours import bin_of
+from .colours import bin_of, sector_of
 
 
 class Round(NamedTuple):
@@ -126,8 +126,9 @@ def _rows(
         _read_line(rgb, x, y, gap * nx, gap * ny, line)
         for k in range(SAMPLES + 1):
             bins[k] = bin_of(line[0, k], line[1, k], line[2, k])
+        sector = sector_of(nx, ny)
         for k in range(SAMPLES):
-            sums[k + 1] = sums[k] + shares[np.uint32(bins[k])]
+            sums[k + 1] = sums[k] + shares[sector, np.uint32(bins[k])]
         strongest = np.float32(0)
         for k in range(CANDIDATES):
             red, green = line[0, k + SIDE + 1] - line[0, k + SIDE - 1], line[1, k + SIDE + 1] - line[1, k + SIDE - 1]

@@ -51,10 +51,9 @@ class News:
         news = before is not None and _differ(before, self._grey)
         most = {}
         for instance in lost:
-            assert instance.last
             x0, y0, x1, y1 = frame.box(instance.mesh, *instance.last.placement)
             area = min((x1 - x0) * (y1 - y0) / (frame.view.size[0] * frame.view.size[1]), 0.2)
-            shown = float((share_map(thumbnail, instance.colours.shares) > OWN_COLOUR).mean())
+            shown = float((share_map(thumbnail, instance.appearance.colours.overall) > OWN_COLOUR).mean())
             most[instance] = self._most.get(instance, shown)
             if shown > most[instance] + MORE_COLOUR * area:
                 news, most[instance] = True, shown
