@@ -12,6 +12,7 @@ EXAMPLES = """examples:
   zs6d eval dataset=lmo every=5 detector=gt       every fifth image, with the true masks
   zs6d eval dataset=ycbv depth=true               RGB-D
   zs6d eval dataset=lmo task=detection            all meshes and no counts, scored by mAP
+  zs6d eval dataset=ipd task=detection multiview=true depth=true
   zs6d eval dataset=lmo method=paper              ZS6D as published
   zs6d eval dataset=folder dataset.path=DIR       any set in BOP's layout
   zs6d eval detector=file detector.path=masks.json refiner=null verifier=null

@@ -19,7 +19,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     experiment = prepared(read_config(arguments.overrides))
     print(f"Device: {runtime(experiment)}", flush=True)
-    objects = experiment.objects_in(experiment.targets)
+    objects = experiment.objects_in(experiment.groups)
     experiment.onboard(objects)
     print(f"Onboarded {len(objects)} objects: {Onboarding.of(experiment.runner.cache.onboarding, len(objects))}")
     print(f"Cache: {experiment.runner.cache.folder}")

@@ -18,6 +18,8 @@ _SPLIT, _MEMBER, _DIRECTORY = b"PK\x07\x08", b"PK\x03\x04", b"PK\x01\x02"  # sig
 _HEADER = struct.Struct("<2xHH4xIIIHH")  # flags, method, CRC, both sizes, and the lengths of the name and of the extras
 _SIZES_FOLLOW = 0x08  # among the flags
 
+type Member = tuple[zipfile.ZipInfo, IO[bytes] | zipfile.ZipExtFile]
+
 
 def unpack(parts: Sequence[Path], folder: Path, tops: Sequence[str]) -> None:
     """The archive may hold its files inside a folder of its own name, and there inside the folders `tops`."""
@@ -46,7 +48,7 @@ def _size(parts: Sequence[Path]) -> int:
     return sum(part.stat().st_size for part in parts)
 
 
-def _members(archive: Path) -> Iterator[tuple[zipfile.ZipInfo, IO[bytes]]]:
+def _members(archive: Path) -> Iterator[Member]:
     with zipfile.ZipFile(archive) as zipped:
         members = [member for member in zipped.infolist() if not member.is_dir()]
         require_space(archive.parent, sum(member.file_size for member in members))
@@ -54,7 +56,7 @@ def _members(archive: Path) -> Iterator[tuple[zipfile.ZipInfo, IO[bytes]]]:
             yield member, zipped.open(member)
 
 
-def _members_in_parts(parts: Sequence[Path]) -> Iterator[tuple[zipfile.ZipInfo, IO[bytes]]]:
+def _members_in_parts(parts: Sequence[Path]) -> Iterator[Member]:
     """zipfile refuses the directory of such an archive, so the members are read in turn, by their own headers."""
     require_space(parts[0].parent, _size(parts))
     with io.BufferedReader(_Joined(parts)) as stream:

@@ -14,6 +14,7 @@ from zs6d_bop.geometry.symmetry import Symmetries
 from zs6d_bop.io.files import blamed_on
 from zs6d_bop.io.images import as_rgb, opened
 from zs6d_bop.io.meshes import read_mesh
+from zs6d_bop.placement import Placement
 from zs6d_bop.records import Photo
 
 from .files import find_image, finite, picture_size, read_by_id, read_json, reading, whole
@@ -142,8 +143,7 @@ class BopDataset:
                 raise ValueError(f"cam_K of {image} is not fx 0 cx 0 fy cy 0 0 1")
             return K
 
-    def world_to_camera(self, image: ImageId) -> tuple[np.ndarray, np.ndarray]:
-        """R (3, 3) and t (3,)."""
+    def world_to_camera(self, image: ImageId) -> Placement:
         with reading(self.in_scene(image.scene_id, "scene_camera.json")):
             camera = self._scene_cameras(image.scene_id)[image.im_id]
             if not {"cam_R_w2c", "cam_t_w2c"} <= camera.keys():
@@ -152,7 +152,7 @@ class BopDataset:
             if not is_rotation(R):
                 raise ValueError(f"cam_R_w2c of {image} is not a rotation")
         U, _, Vt = np.linalg.svd(R)  # rounded numbers would shear every pose on its way to the world and back
-        return U @ Vt, t
+        return Placement(U @ Vt, t)
 
     def has_one_camera(self, scene_id: int) -> bool:
         """Not so where each image is cropped from a larger one, as on T-LESS."""
@@ -187,6 +187,11 @@ class BopDataset:
         with blamed_on(path), opened(path) as picture:
             rgb = as_rgb(picture)
         return Photo(rgb, self.K(image), depth=self.depth(image) if with_depth else None)
+
+    def view(self, image: ImageId, with_depth: bool = False) -> Photo:
+        """The photo, with its camera's pose in the scene's world."""
+        camera = self.world_to_camera(image)
+        return replace(self.photo(image, with_depth), R=camera.R, t=camera.t)
 
     def without_depth(self, images: Iterable[ImageId]) -> list[ImageId]:
         return [image for image in images if self.image_path(image, "depth") is None]

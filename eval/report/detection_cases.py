@@ -52,10 +52,11 @@ def detection_cases(errors: Errors, estimates: Sequence[Estimate], counted: Sequ
         if row in taken or false[estimate.image] == MOST_FALSE:
             continue
         false[estimate.image] += 1
+        own: dict[str, float] = {}
         if is_behind(errors.truth.mesh(estimate.obj_id), pose_matrices([estimate])[0]):
-            fault, own = "behind", {}
+            fault = "behind"
         elif row not in nearest:
-            fault, own = "absent", {}
+            fault = "absent"
         else:
             own = errors_of(nearest[row])
             fault = "duplicate" if own["mssd"] < RIGHT_WITHIN else "off"

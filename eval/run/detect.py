@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from zs6d_bop.errors import InputError
 from zs6d_bop.io.masks import BopDetection, write_detections
 from zs6d_bop.records import Detection
+from zs6d_bop.runner import Job
 
 from ..datasets.targets import ImageId
 from ..progress import progress
@@ -23,13 +24,16 @@ _UNLISTED = ("scorer", "device")  # nothing is scored, and the command names the
 
 def detect(experiment: Experiment) -> str:
     """Writes detections.json, and returns what to print."""
+    if experiment.settings.multiview:
+        raise InputError("masks are found in each view alone; leave out multiview=true")
     folder, images = RunFolder(run_folder(experiment, "masks_")), list(experiment.targets)
     entries, times, tallies = [], [], []
     inputs = files_named_in(experiment.config.tree, experiment.dataset.root)
     with folder.claimed(experiment.key, experiment.config.yaml(), experiment.settings.overwrite, [DETECTIONS], inputs):
         with progress("Images", len(images)) as update:
-            for image in images:
-                result = experiment.runner.detections(experiment.jobs[image])
+            for image, job in zip(images, experiment.jobs.values(), strict=True):
+                assert isinstance(job, Job)
+                result = experiment.runner.detections(job)
                 entries += [BopDetection.of(*image, found, result.detection_seconds) for found in result.detections]
                 times.append(result.detection_seconds)
                 tallies.append(_tally(experiment, image, result.detections))

@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
 
 from zs6d_bop.cache import Costs
 from zs6d_bop.io.masks import BopDetection, write_detections
-from zs6d_bop.results import UNKNOWN_TIME
+from zs6d_bop.results import UNKNOWN_TIME, ImageResult
 
 from ..datasets.bop import BopDataset
-from ..datasets.targets import Targets
+from ..datasets.targets import ImageId, Targets
 from ..progress import progress
 from ..report.evidence import write_evidence, write_run_record
 from ..scoring.precision import Scores
@@ -49,10 +49,20 @@ class _Gathered:
     stages: Counter[str] = field(default_factory=Counter)
     onboarding: Costs = field(default_factory=dict)
 
+    def add(self, image: ImageId, result: ImageResult) -> None:
+        self.final += estimates_of(image, result.findings.poses, result.seconds)
+        self.coarse += estimates_of(image, result.findings.coarse)  # their share of the time is not measured
+        self.detections += [BopDetection.of(*image, one, result.detection_seconds) for one in result.detections]
+        self.detection_seconds.append(result.detection_seconds)
+        self.pose_seconds.append(result.pose_seconds)
+        self.stages.update(result.stages)
+        self.onboarding |= result.onboarding
+
 
 def evaluate(experiment: Experiment) -> Outcome:
     folder, csvs = RunFolder(run_folder(experiment)), {"final": csv_name(experiment)}
-    if not experiment.plugin and (experiment.method.refiner or experiment.method.verifier):
+    refines = not experiment.plugin and (experiment.method.refiner or experiment.method.verifier)
+    if refines and not experiment.settings.multiview:  # coarse poses belong to one view
         csvs["coarse"] = f"coarse/{csv_name(experiment, '-coarse')}"
     outputs = _outputs(experiment, csvs.values())
     inputs = files_named_in(experiment.config.tree, experiment.dataset.root)
@@ -64,7 +74,7 @@ def evaluate(experiment: Experiment) -> Outcome:
         try:
             scores = {poses: _score(experiment, folder.draft / csv) for poses, csv in csvs.items()}
             outcome = _outcome(experiment, gathered, folder.path / csvs["final"], scores)
-            _report(experiment, outcome, folder.draft, csvs.values())
+            _report(experiment, outcome, folder.draft, csvs)
         finally:
             folder.publish()  # the poses are worth having even if they cannot be scored
     return outcome
@@ -77,41 +87,33 @@ def _outputs(experiment: Experiment, csvs: Collection[str]) -> list[str]:
         names += [Path(csv).with_name("scores.json").as_posix() for csv in csvs]
     if experiment.settings.report:
         names.append(REPORT)
-    for image in experiment.targets:
+    for image in (image for group in experiment.groups for image in group.images):
         names += [image_name(image), image_name(image, "evidence", ".json")]
     return names
 
 
 def _outcome(experiment: Experiment, gathered: _Gathered, csv: Path, scores: dict[str, Scores | None]) -> Outcome:
-    targets = experiment.targets
     return Outcome(
         csv,
         experiment.dataset,
-        targets,
+        experiment.targets,
         labels(experiment),
         list(caveats(experiment).values()),
         fmean(gathered.detection_seconds) if min(gathered.detection_seconds) >= 0 else UNKNOWN_TIME,
         fmean(gathered.pose_seconds),
-        {name: seconds / len(targets) for name, seconds in gathered.stages.items()},
-        Onboarding.of(gathered.onboarding, len(experiment.objects_in(targets))),
+        {name: seconds / len(gathered.pose_seconds) for name, seconds in gathered.stages.items()},
+        Onboarding.of(gathered.onboarding, len(experiment.objects_in(experiment.groups))),
         scores["final"],
         scores.get("coarse"),
     )
 
 
-def _report(experiment: Experiment, outcome: Outcome, folder: Path, csvs: Collection[str]) -> None:
+def _report(experiment: Experiment, outcome: Outcome, folder: Path, csvs: dict[str, str]) -> None:
     extras = {"notes": "; ".join(outcome.notes), "onboarding": str(outcome.onboarding)}
     described = outcome.labels | {name: text for name, text in extras.items() if text}
-    final_and_coarse = [folder / csv for csv in csvs]
-    write_run_record(
-        folder,
-        experiment.dataset,
-        experiment.targets,
-        described,
-        outcome.stages,
-        *final_and_coarse,
-        task=experiment.settings.task,
-    )
+    final, coarse = folder / csvs["final"], folder / csvs["coarse"] if "coarse" in csvs else None
+    dataset, task = experiment.dataset, experiment.settings.task
+    write_run_record(folder, dataset, experiment.targets, described, outcome.stages, final, coarse, task)
     if experiment.settings.report:
         from ..report.page import write_report
 
@@ -120,21 +122,18 @@ def _report(experiment: Experiment, outcome: Outcome, folder: Path, csvs: Collec
 
 def _estimate(experiment: Experiment, folder: RunFolder) -> _Gathered:
     """Whole results go to the folder and do not stay in memory, where their masks would take gigabytes."""
-    waiting = set(experiment.waiting(experiment.targets))
+    waiting = set(experiment.waiting(experiment.groups))
     experiment.onboard(experiment.objects_in(waiting))
     gathered, done = _Gathered(), 0
-    with progress("Images", len(waiting)) as update:
-        for image, result in experiment.each_result(experiment.targets):
-            folder.save(image, result)
-            write_evidence(folder.draft, image, result.findings.poses, result.detections, experiment.template_pose)
-            gathered.final += estimates_of(image, result.findings.poses, result.seconds)
-            gathered.coarse += estimates_of(image, result.findings.coarse)  # their share of the time is not measured
-            gathered.detections += [BopDetection.of(*image, one, result.detection_seconds) for one in result.detections]
-            gathered.detection_seconds.append(result.detection_seconds)
-            gathered.pose_seconds.append(result.pose_seconds)
-            gathered.stages.update(result.stages)
-            gathered.onboarding |= result.onboarding
-            update(done := done + (image in waiting))
+    with progress("Groups" if experiment.settings.multiview else "Images", len(waiting)) as update:
+        for group, result in experiment.each_result(experiment.groups):
+            for image in group.images:
+                own = replace(result, findings=experiment.answer(image, result.findings))
+                folder.save(image, own)
+                if not experiment.settings.multiview:  # a scene's poses rest on no one mask
+                    write_evidence(folder.draft, image, own.findings.poses, own.detections, experiment.template_pose)
+                gathered.add(image, own)
+            update(done := done + (group in waiting))
     return gathered
 
 

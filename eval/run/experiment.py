@@ -1,6 +1,7 @@
 """A config made real: its data set's images as jobs for the runner."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -8,22 +9,28 @@ from typing import Any
 import numpy as np
 
 from zs6d_bop.cache import OBJECT_KINDS, Cache
+from zs6d_bop.errors import InputError
 from zs6d_bop.fingerprint import file_digest, fingerprint
+from zs6d_bop.io.masks import BopDetection
+from zs6d_bop.method import Method
 from zs6d_bop.objects.model import ObjectModel
 from zs6d_bop.protocols import prepare
-from zs6d_bop.records import Cameras, Findings, ObjectId, best_first
+from zs6d_bop.records import Cameras, Counts, Findings, ObjectId, best_first
 from zs6d_bop.results import UNKNOWN_TIME, ImageResult
-from zs6d_bop.runner import Job, Locator, Runner
+from zs6d_bop.runner import Job, Locator, Runner, ViewsJob
 
 from ..datasets.bop import BopDataset
+from ..datasets.groups import ViewId
 from ..datasets.provide import open_dataset
-from ..datasets.targets import ImageId
+from ..datasets.targets import ImageId, Targets
 from ..datasets.truth import GroundTruth
 from ..progress import progress
 from .config import Config
-from .masks import Recorded, TrueMasks
+from .masks import TrueMasks
 from .oracles import Oracle
 from .plugin_estimator import PluginEstimator
+from .rows import shown_in_image
+from .view_groups import ViewGroup, plan_groups, require_views
 
 
 class Experiment:
@@ -33,24 +40,24 @@ class Experiment:
         self.config, self.settings = config, config.settings()
         method = config.method()
         self.dataset = open_dataset(self.settings.dataset)
-        self.targets = self.dataset.targets(
-            self.settings.targets, self.settings.every, self.settings.limit, self.settings.task
-        )
+        self.groups, self.targets = plan_groups(self.dataset, self.settings)
         self.dataset.require_inputs(self.targets)
         self.truth = GroundTruth(self.dataset)
         self.plugin: PluginEstimator | None = None
         if self.settings.estimator is not None:
             self.plugin = PluginEstimator.checked(self.settings.estimator, method.backbone)
         self.with_depth = self.settings.depth or bool(self.plugin and "depth" in self.plugin.needs)
-        if self.with_depth:
+        if self.settings.multiview:
+            self._require_several_views(method)
+        elif self.with_depth:
             self.dataset.require_depth(self.targets)
         self.oracle = Oracle(self.settings.oracle, self.truth, self.targets) if self.settings.oracle else None
 
         detector: Any = method.detector if not self.plugin or "detections" in self.plugin.needs else None
         self.true_masks = isinstance(detector, TrueMasks)
-        self.recorded: Recorded | None = None
+        self.recorded: dict[ViewId, list[BopDetection]] | None = None
         if hasattr(detector, "recorded"):
-            self.recorded, detector = detector.recorded(self.dataset, self.targets), None
+            self.recorded, detector = self._look_up_masks(detector), None
         elif detector and vars(detector).get("dataset_root", ...) is None:
             detector = replace(detector, dataset_root=self.dataset.root)
         self.method = replace(method, detector=detector)
@@ -59,6 +66,28 @@ class Experiment:
         self.runner = Runner(object_models(self.dataset), self.method, cache)
         self._cameras: dict[ObjectId, Cameras] = {}
 
+    def _require_several_views(self, method: Method) -> None:
+        if self.settings.oracle in ("view", "matches"):
+            raise InputError(f"oracle={self.settings.oracle} works in one view; leave it out, or multiview=true")
+        if not self.plugin:
+            method.refining("several views")
+        require_views(self.dataset, self.groups, self.with_depth)
+
+    def _look_up_masks(self, detector: Any) -> dict[ViewId, list[BopDetection]]:
+        """A file's masks are for the scored sensor's images alone, and the other views get none."""
+        wanted: dict[str, Targets] = defaultdict(dict)
+        for group in self.groups:
+            for view in group.views:
+                if self.true_masks or view.sensor == self.dataset.sensor:
+                    wanted[view.sensor].setdefault(view.image, {}).update(group.counts)
+        if not wanted:
+            raise InputError(f"a file's masks are for {self.dataset.sensor}, so dataset.sensors must hold that")
+        recorded = {}
+        for sensor, targets in wanted.items():
+            for image, masks in detector.recorded(self.dataset.seen_by(sensor), targets).items():
+                recorded[ViewId(sensor, image)] = masks
+        return recorded
+
     def prepare(self) -> None:
         if not self.plugin:
             self.method.prepare()
@@ -66,8 +95,8 @@ class Experiment:
         parts = (self.method.backbone, self.method.renderer, self.method.detector) if self.method.detector else ()
         prepare(*parts, self.plugin.estimator)
 
-    def objects_in(self, images: Iterable[ImageId]) -> list[int]:
-        return sorted({obj_id for image in images for obj_id in self.targets[image]})
+    def objects_in(self, groups: Iterable[ViewGroup]) -> list[int]:
+        return sorted({obj_id for group in groups for obj_id in group.counts})
 
     def onboard(self, objects: list[int]) -> None:
         with self.runner.active():
@@ -78,27 +107,31 @@ class Experiment:
                 self.runner.onboard(obj_id, partial(_show_share, update, number), self.plugin)
 
     @cached_property
-    def jobs(self) -> dict[ImageId, Job]:
-        return {image: self._job(image) for image in self.targets}
+    def jobs(self) -> dict[ViewGroup, Job | ViewsJob]:
+        return {group: self._job(group) for group in self.groups}
 
     @cached_property
     def key(self) -> str:
         """Equal for two runs only if they give the same results."""
-        keys = [(image, self.runner.key(job)) for image, job in self.jobs.items()]
+        keys = [(list(group.images), self.runner.key(job)) for group, job in self.jobs.items()]
+        if self.settings.multiview:  # these make the rows out of a group's poses
+            cameras = [self.dataset.world_to_camera(image) for group in self.groups for image in group.images]
+            keys.append((list(self.targets), fingerprint(cameras, list(self.targets.values()))))
         scoring = self.settings.task, self.dataset.spec.most_estimates, repr(self.settings.scorer)
-        return fingerprint(self.dataset.name, keys, self.settings.oracle, scoring)
+        return fingerprint(self.dataset.name, self.dataset.sensor, keys, self.settings.oracle, scoring)
 
-    def waiting(self, images: Iterable[ImageId]) -> list[ImageId]:
+    def waiting(self, groups: Iterable[ViewGroup]) -> list[ViewGroup]:
         """Those whose results are not in the cache."""
-        return [image for image in images if not self.runner.is_cached(self.jobs[image])]
+        return [group for group in groups if not self.runner.is_cached(self.jobs[group])]
 
-    def each_result(self, images: Iterable[ImageId]) -> Iterator[tuple[ImageId, ImageResult]]:
-        images = list(images)
-        for image, result in zip(images, self.runner.results([self.jobs[image] for image in images])):
-            yield image, replace(result, findings=self._answer(image, result.findings))
+    def each_result(self, groups: Sequence[ViewGroup]) -> Iterator[tuple[ViewGroup, ImageResult]]:
+        return zip(groups, self.runner.results([self.jobs[group] for group in groups]))
 
-    def _answer(self, image: ImageId, findings: Findings) -> Findings:
-        if self.oracle:
+    def answer(self, image: ImageId, findings: Findings) -> Findings:
+        """What one image of a group gets of the group's findings."""
+        if self.settings.multiview:
+            findings = self._seen_in(image, findings)
+        if self.oracle and image in self.targets:
             findings = self.oracle.chosen(image, findings)
         if self.settings.task == "detection":
             most = self.dataset.spec.most_estimates
@@ -107,32 +140,45 @@ class Experiment:
             )
         return findings
 
+    def _seen_in(self, image: ImageId, findings: Findings) -> Findings:
+        camera, K, size = self.dataset.world_to_camera(image), self.dataset.K(image), self.dataset.image_size(image)
+        poses = list(map(camera.to_camera, findings.poses))
+        shown = shown_in_image(poses, K, size, self.targets.get(image, {}), self.truth.mesh)
+        return Findings(shown, [], list(map(camera.to_camera, findings.hypotheses)))
+
     def template_pose(self, name: ObjectId, view: int) -> tuple[np.ndarray, np.ndarray]:
         if name not in self._cameras:
             with self.runner.active():
                 self._cameras[name] = self.runner.catalogue.cameras(name)
         return self._cameras[name].R[view], self._cameras[name].t[view]
 
-    def _job(self, image: ImageId) -> Job:
-        inputs: list[object] = [file_digest(self.dataset.photo_path(image)), self.dataset.K(image), BopDataset]
-        if self.with_depth:
-            inputs += [file_digest(self.dataset.depth_path(image)), self.dataset.depth_scale(image)]
-        given = None
-        if self.recorded is not None:
-            inputs += [repr(self.recorded[image]), self.true_masks]
-            given = partial(self._recorded_masks, self.recorded, image)
-        locator: Locator | None = None
-        if self.plugin:
-            locator = self.plugin
-        elif self.oracle:
-            locator = self.oracle.informed(self.method, image)
-        counts: dict[ObjectId, int | None] = dict(self.targets[image].items())
-        masked = frozenset(() if self.method.detector else counts)
-        return Job(partial(self.dataset.photo, image, self.with_depth), counts, inputs, given, masked, locator)
+    def _job(self, group: ViewGroup) -> Job | ViewsJob:
+        counts: dict[ObjectId, int | None] = dict(group.counts.items())
+        views = [self._view_job(view, counts) for view in group.views]
+        if self.settings.multiview:
+            return ViewsJob(views, [str(view) for view in group.views], self.plugin)
+        locator: Locator | None = self.plugin
+        if self.oracle and not self.plugin:
+            locator = self.oracle.informed(self.method, group.images[0])
+        return replace(views[0], locator=locator)
 
-    def _recorded_masks(self, recorded: Recorded, image: ImageId) -> ImageResult:
-        seconds = recorded[image][0].time if recorded[image] else UNKNOWN_TIME
-        detections = [replace(found.decoded(), exact=self.true_masks) for found in recorded[image]]
+    def _view_job(self, view: ViewId, counts: Counts) -> Job:
+        dataset, image = self.dataset.seen_by(view.sensor), view.image
+        inputs: list[object] = [file_digest(dataset.photo_path(image)), dataset.K(image), BopDataset]
+        if with_depth := self.with_depth and not dataset.without_depth([image]):
+            inputs += [file_digest(dataset.depth_path(image)), dataset.depth_scale(image)]
+        if self.settings.multiview:
+            inputs.append(dataset.world_to_camera(image))
+        given = None
+        if self.recorded is not None and view in self.recorded:
+            inputs += [repr(self.recorded[view]), self.true_masks]
+            given = partial(self._recorded_masks, self.recorded[view])
+        photo = partial(dataset.view if self.settings.multiview else dataset.photo, image, with_depth)
+        return Job(photo, counts, inputs, given, frozenset(() if self.method.detector else counts))
+
+    def _recorded_masks(self, recorded: Sequence[BopDetection]) -> ImageResult:
+        seconds = recorded[0].time if recorded else UNKNOWN_TIME
+        detections = [replace(found.decoded(), exact=self.true_masks) for found in recorded]
         return ImageResult(detections, detection_seconds=seconds, stages={"detect": seconds} if seconds >= 0 else {})
 
 

@@ -25,6 +25,10 @@ def caveats(experiment: Experiment) -> dict[str, str]:
         found["rgbd"] = "RGB-D"
     if experiment.settings.task == "detection":
         found["detection"] = "6D detection"
+    if experiment.settings.multiview:
+        found["multiview"] = f"up to {max(len(group.views) for group in experiment.groups)} views at once"
+        if sensors := experiment.dataset.spec.sensors:
+            found["multiview"] += f", of {', '.join(sensors)}"
     if not experiment.dataset.has_usual_sensor:
         found[sensor_tag(experiment.dataset.sensor)] = f"sensor {experiment.dataset.sensor}"
     return found

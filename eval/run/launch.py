@@ -49,9 +49,9 @@ def _fill_cache(configs: Sequence[Config], experiments: Sequence[Experiment], sh
     local = settings.cluster.launcher == "local"  # on Slurm the keys are those of other hardware, unknown here
     jobs, entries = [], set()
     for config, experiment in zip(configs, experiments):
-        for shard in range(min(shards, len(experiment.targets))):
-            waiting = experiment.waiting(list(experiment.targets)[shard::shards]) if local else []
-            entries |= {experiment.runner.entry(experiment.jobs[image]) for image in waiting}
+        for shard in range(min(shards, len(experiment.groups))):
+            waiting = experiment.waiting(experiment.groups[shard::shards]) if local else []
+            entries |= {experiment.runner.entry(experiment.jobs[group]) for group in waiting}
             if waiting or not local:
                 jobs.append(partial(_work_on_shard, config.overrides, shard, shards))
     with progress("Images" if local else "Shards", len(entries) if local else len(jobs)) as update:
@@ -64,7 +64,7 @@ def _fill_cache(configs: Sequence[Config], experiments: Sequence[Experiment], sh
 
 def _work_on_shard(overrides: list[str], shard: int, shards: int) -> None:
     experiment = prepared(read_config(overrides))
-    waiting = experiment.waiting(list(experiment.targets)[shard::shards])
+    waiting = experiment.waiting(experiment.groups[shard::shards])
     objects = experiment.objects_in(waiting)
     first = shard * len(objects) // shards  # shards start on different objects, or all would wait for one
     experiment.onboard(objects[first:] + objects[:first])

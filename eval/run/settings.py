@@ -39,6 +39,7 @@ class RunSettings:
     # localisation is told each image's objects and counts; detection gets all meshes, and is scored by mAP
     task: Literal["localisation", "detection"] = "localisation"
     depth: bool = False  # whether the method also gets the set's depth images; the run is then labelled RGB-D
+    multiview: bool = False  # whether the method gets each group of views at once; `every` and `limit` count groups
     targets: str | None = None  # a targets file, by name inside the data set or by path; null is the task's own
     every: int = 1  # use every Nth image
     limit: int | None = None  # then only the first N images

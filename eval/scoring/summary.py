@@ -97,7 +97,7 @@ def _differences(results: Sequence[Scored]) -> dict[str, tuple[float, float, flo
     """For exactly two pose results on the same targets."""
     if len(results) != 2 or results[0].dataset.root != results[1].dataset.root:
         return {}
-    differences = {}
+    differences: dict[str, tuple[float, float, float]] = {}
     first, second = (result.evaluation for result in results)
     if first is not None and second is not None and first.shares_targets(second):
         differences |= {metric: first.difference(second, metric) for metric in first.headline_metrics()}

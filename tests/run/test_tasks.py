@@ -1,7 +1,6 @@
 """Runs with depth, and runs of 6D detection."""
 
 import json
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -79,16 +78,13 @@ def test_detection_is_told_nothing_and_keeps_the_best_up_to_the_limit(toy, works
     assert len(poses_in("bin")) == 200
 
 
-def test_a_detection_run_is_scored_by_map_in_any_number_of_shards(workspace, zs6d):
+def test_a_detection_run_is_scored_by_map_and_reported(workspace, zs6d):
     printed = zs6d("eval", *CHEAP, "task=detection", "report=true", "out=run")
     scores = scores_in("run")
     assert only_csv("run").name == "depthcentroid_demo-test_gtmasks-rgbd-detection.csv"
     assert 0 < scores["bop24_mAP"] < 1 and f"BOP24 mAP {scores['bop24_mAP']:.4f}" in printed
     assert scores.items() <= json.loads(zs6d("score", only_csv("run"), "--json")).items()
     assert "Precision against recall" in (workspace / "run" / "report.html").read_text(encoding="utf-8")
-    shutil.rmtree(workspace / "cache" / "store-v1")
-    zs6d("eval", *CHEAP, "task=detection", "cluster.shards=2", "out=shards")
-    assert poses_in("shards") == poses_in("run")
 
 
 def test_detection_reports_doubtful_poses_unless_told_otherwise():

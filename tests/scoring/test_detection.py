@@ -96,8 +96,8 @@ def test_each_sensor_has_its_own_photos_cameras_and_truth(rigs):
     assert other.photo(image).rgb.shape == (150, 200, 3) and other.without_depth([image]) == [image]
     in_world = []
     for one in (dataset, other):
-        (R, t), instance = one.world_to_camera(image), GroundTruth(one).instances(image)[2]
-        in_world.append(R.T @ (instance.t - t))
+        camera, instance = one.world_to_camera(image), GroundTruth(one).instances(image)[2]
+        in_world.append(camera.R.T @ (instance.t - camera.t))
         assert GroundTruth(one).visible_mask(image, 2).shape == one.image_size(image)[::-1]
     np.testing.assert_allclose(*in_world)
 
