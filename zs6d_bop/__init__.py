@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .estimator import Estimator
     from .io.views import View
+    from .tracker import Tracker
 
-__all__ = ["Estimator", "View"]
-_HOMES = {"Estimator": ".estimator", "View": ".io.views"}
+__all__ = ["Estimator", "Tracker", "View"]
+_HOMES = {"Estimator": ".estimator", "Tracker": ".tracker", "View": ".io.views"}
 
 
 def __getattr__(name: str) -> type:

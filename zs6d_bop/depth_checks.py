@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class DepthCheck:
-    """It passes a shot without depth."""
+    """It passes a shot without depth, or with depth that is vouched for."""
 
     meshes: Mapping[ObjectId, Mesh]  # in mm
     shot: Shot
@@ -35,7 +35,7 @@ class DepthCheck:
     def before(self, true_size: bool = False) -> None:
         """Refuses a scene at no plausible distance, unless `true_size` confirms it, and edges that miss the photo's."""
         shot = self.shot
-        if shot.depth is None or not shot.depth.any():
+        if shot.depth is None or shot.depth_vouched or not shot.depth.any():
             return
         distance = float(np.median(shot.depth[shot.depth > 0]))
         if not (true_size or NEAREST <= distance <= FURTHEST):
@@ -49,7 +49,7 @@ class DepthCheck:
 
     def after(self, poses: Iterable[Pose]) -> None:
         """Refuses depth that puts the objects found several times nearer or further than their sizes do."""
-        if self.shot.depth is None:
+        if self.shot.depth is None or self.shot.depth_vouched:
             return
         factors, weights = self._factors(poses)
         off = abs(np.log(factors)) > math.log(FAR_OFF)

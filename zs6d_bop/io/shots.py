@@ -48,6 +48,7 @@ class Shot:
     box: Box | None = None  # within the image
     depth_name: str = "depth"  # its file, for messages
     depth_scale: float = 1.0  # the mm for each of its units that it was read with
+    depth_vouched: bool = False  # its scale and registration need no check, as on the later frames of a video
 
 
 def load_shot(

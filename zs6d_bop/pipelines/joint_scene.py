@@ -13,7 +13,7 @@ from ..verify.joint import evidence, log_odds
 from .hypotheses import Hypotheses
 from .settings import SearchSettings
 
-SEEN = -2.0  # the log odds in a view from which a hypothesis rests on that view
+SEEN = -4.5  # the log odds in a view from which a hypothesis rests on that view
 
 type Appearances = Mapping[int, Pose]  # of one hypothesis, by view: in that camera's frame, with a mask
 

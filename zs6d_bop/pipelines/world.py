@@ -25,7 +25,7 @@ from .settings import SearchSettings
 from .sightings import SENSED_SLIDE_ERROR, SLIDE_ERROR, carried, in_frame, slid, with_masks
 
 STRAYED = 0.3  # diameters across the line of sight, by which a view alone may move a pose and still mean the same
-CLEARLY = 0.0  # the log odds in a view from which that vouches for a pose
+CLEARLY = -1.5  # the log odds in a view from which that vouches for a pose
 CENTRE_ERROR, PIXEL_ERROR = 0.01, 0.5  # the deviation of one view's centre across its sight: diameters, and pixels
 
 

@@ -4,8 +4,8 @@ import math
 
 # A view that does not show an object may have something unknown in front of it, so it can object only so much.
 HIDDEN = 0.2  # the probability of that
-NEUTRAL = -2.0  # the log odds under `ranking` at which a view speaks neither for a pose nor against it
-WEIGHT = 0.8  # of a further view's log odds, whose errors are partly the first one's
+NEUTRAL = -3.3  # the log odds under `ranking` at which a view speaks neither for a pose nor against it
+WEIGHT = 0.65  # of a further view's log odds, whose errors are partly the first one's
 
 
 def log_odds(probability: float) -> float:
