@@ -18,13 +18,14 @@ from zs6d_bop.placement import Placement
 from zs6d_bop.records import Photo
 
 from .files import find_image, finite, picture_size, read_by_id, read_json, reading, whole
-from .groups import ONLY_SENSOR, Group, ViewId, holds_groups, read_groups, usual_groups_file
+from .groups import ONLY_SENSOR, Group
 from .mesh_checks import check_diameter, check_same_frame
 from .scene_checks import check_cameras, check_truth, is_rotation
+from .selection import choose_groups, choose_targets
 from .sensors import scored_sensor, sensors_in
 from .spec import BENCHMARK_SIZES, DatasetSpec, known_spec
 from .symmetries import from_entries
-from .targets import ImageId, Targets, Task, named_targets_file, read_targets, usual_targets_file
+from .targets import ImageId, Targets, Task
 from .truth import GroundTruth
 
 MODEL_FOLDERS = ("models", "models_cad", "models_reconst", "models_eval")
@@ -80,50 +81,11 @@ class BopDataset:
 
         They come in the order of their ids. In detection it is the file's, which breaks ties between scores.
         """
-        if every < 1 or (limit is not None and limit < 1):
-            raise InputError(f"every and limit must be 1 or more, not {every if every < 1 else limit}")
-        file = file or self.spec.targets
-        path = named_targets_file(self.root, file) if file else self.usual_targets_file(task)
-        if path and holds_groups(path):
-            grouped = {view.image for group in read_groups(path) for view in group if view.sensor == self.sensor}
-            usual = self._targets_in(self.usual_targets_file(task))
-            targets = {image: counts for image, counts in usual.items() if image in grouped}
-        else:
-            targets = self._targets_in(path)
-        if not targets:
-            raise InputError(f"{path or self.root / self.split} holds no target")
-        chosen = sorted(targets)[::every][:limit]
-        if task == "localisation":
-            return {image: targets[image] for image in chosen}
-        scenes, kept = list(dict.fromkeys(image.scene_id for image in targets)), set(chosen)
-        listed = sorted(targets, key=lambda image: scenes.index(image.scene_id))
-        return {image: dict.fromkeys(self.object_ids) for image in listed if image in kept}
-
-    def usual_targets_file(self, task: Task) -> Path | None:
-        benchmark = known_spec(self.name) is not None and self.split.startswith("test")
-        years = (24, 19) if task == "detection" else (19,) if benchmark and not self.spec.industrial else (19, 24)
-        return usual_targets_file(self.root, self.split, years, required=benchmark)
-
-    @property
-    def has_localisation_targets(self) -> bool:
-        return usual_targets_file(self.root, self.split, (19,), required=False) is not None
-
-    def _targets_in(self, path: Path | None) -> Targets:
-        everything: dict[int, int | None] = dict.fromkeys(self.object_ids)
-        return read_targets(path, everything) if path else {image: dict(everything) for image in self.images()}
+        return choose_targets(self, file or self.spec.targets, every, limit, task)
 
     def groups(self, file: str | Path | None = None) -> list[Group]:
         """Those in `file` if it has any, or the split's own. Without either, the sensors' images of one id are one."""
-        file = file or self.spec.targets
-        if file and holds_groups(path := named_targets_file(self.root, file)):
-            return read_groups(path)
-        if (path := usual_groups_file(self.root, self.split)).is_file():
-            return read_groups(path)
-        others = [sensor for sensor in sensors_in(self.root / self.split) if sensor != self.sensor]
-        if self.sensor == ONLY_SENSOR or not others:
-            raise InputError(f"{self.root} lacks {path.name}, which says which images show one scene at one time")
-        taken = {sensor: set(self.seen_by(sensor).images()) for sensor in (self.sensor, *others)}
-        return [tuple(ViewId(sensor, image) for sensor in taken if image in taken[sensor]) for image in self.images()]
+        return choose_groups(self, file or self.spec.targets)
 
     def published_for(self, images: int, instances: int) -> Mapping[str, float]:
         """The published figures, if a score on so many targets can be compared with them."""

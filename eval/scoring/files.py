@@ -8,6 +8,7 @@ from zs6d_bop.io.files import blamed_on
 
 from ..datasets.bop import BopDataset
 from ..datasets.scene_checks import check_truth
+from ..datasets.selection import has_localisation_targets
 from ..datasets.targets import ImageId, Targets, Task
 from .evaluate import evaluate, ground_truth
 from .evaluation import Evaluation
@@ -62,7 +63,7 @@ def score_file(
 
 def _any_targets(dataset: BopDataset, file: str | None) -> Targets:
     """Those of localisation, unless the set has only detection's."""
-    only_detection = not file and not dataset.has_localisation_targets
+    only_detection = not file and not has_localisation_targets(dataset)
     return dataset.targets(file, task="detection" if only_detection else "localisation")
 
 

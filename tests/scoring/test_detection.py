@@ -141,6 +141,12 @@ def test_repeated_groups_and_views_count_once(toy):
     }
 
 
+def test_a_misspelt_sensor_in_a_group_is_named(rig):
+    edit_json(rig / "val_targets_multiview_bop25.json", lambda groups: groups[2]["im_id"].append(["Cam1", 0]))
+    with pytest.raises(InputError, match="names the sensor 'Cam1', but the set's are cam1, cam2, photoneo"):
+        open_set(rig).groups()
+
+
 def test_the_check_names_an_image_with_more_rows_than_count(rigs, tmp_path, zs6d):
     for name, limit in (("ipd", 100), ("xyzibd", 200)):
         write_results(results := tmp_path / f"flawed_{name}-val.csv", flawed_results(open_set(rigs[name])))
