@@ -9,11 +9,12 @@ import trimesh
 from bop_eval.datasets.demo import shapes
 from scipy.spatial.transform import Rotation
 
+from zs6d_bop.geometry.camera import rays
 from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.geometry.symmetry import Symmetries
 from zs6d_bop.objects.model import ObjectModel
 from zs6d_bop.records import Photo
-from zs6d_bop.render.surface import draw_surface
+from zs6d_bop.render.surface import draw_depth, draw_surface
 
 K = np.array([[600.0, 0, 319.5], [0, 600, 239.5], [0, 0, 1]])
 AROUND_Z = Symmetries(axes=np.array([[0.0, 0, 1]]), offsets=np.zeros((1, 3)))
@@ -73,3 +74,12 @@ def photograph(mesh, R, t, K=K):
     ground = cv2.resize(np.random.default_rng(0).uniform(0, 0.35, (30, 40, 3)), (640, 480))
     rgb = np.where(surface.mask[..., None], surface.albedo * light[..., None], ground)
     return Photo((cv2.GaussianBlur(rgb, (0, 0), 0.7) * 255).clip(0, 255).astype(np.uint8), K), surface.mask
+
+
+def on_table(mesh, R, t):
+    """As `photograph`, with the depth of the mesh on a tilted table, which it touches."""
+    photo, mask = photograph(mesh, R, t)
+    up = np.array([0, -0.5, -np.sqrt(0.75)])
+    table = ((mesh.vertices @ R.T + t) @ up).min() / (rays(np.indices((640, 480), float).T, K) @ up)
+    depth = np.minimum(draw_depth(mesh, R, t, K, 480, 640), table)
+    return replace(photo, depth=depth + np.random.default_rng(0).normal(0, 0.5, depth.shape)), mask

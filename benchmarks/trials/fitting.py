@@ -1,4 +1,4 @@
-"""The three logistic models, from tables of cues and errors."""
+"""The logistic models, from tables of cues and errors."""
 
 from collections.abc import Mapping
 
@@ -8,9 +8,11 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from zs6d_bop.records import RIGHT_WITHIN
+from zs6d_bop.verify.confidence import WITH_DEPTH
 
 type Signs = Mapping[str, int]  # whether more of a cue speaks for a pose (1), against it (-1), or neither (0)
 type Model = dict[str, float]
+type Models = dict[str, Model]
 
 RANKING: Signs = {
     **dict.fromkeys(("similarity", "inliers", "votes", "matched", "shading", "slopes", "hue", "tight"), 1),
@@ -24,6 +26,17 @@ SIGNS = {
     "ranking": RANKING,
     "presence": {**FINALIST, "similarity": 1, "colourless": 0},
     "confidence": {**FINALIST, "rivalry": -1, "slack": -1, "told": 1},
+    # Each of these weighs the log odds of the model above, as `photo`.
+    "ranking" + WITH_DEPTH: {
+        **dict.fromkeys(("photo", "confirmed", "stands_out", "covered"), 1),
+        "seen_through": -1,
+        # Once the shape fits, only the looks tell its turns apart, and the other poses' distances say nothing new.
+        "slopes": 1,
+        **dict.fromkeys(("pattern_gap", "together"), -1),
+        "from_shape": 0,
+    },
+    "presence" + WITH_DEPTH: {"photo": 1, "ranking": 1, "from_shape": 0},
+    "confidence" + WITH_DEPTH: {"photo": 1, "ranking": 1, "rivalry": -1},
 }
 THERE_WITHIN = 0.5  # diameters between the centres of a pose and an instance
 RIDGE = 3.0  # on weights of standardised cues
@@ -58,10 +71,10 @@ def log_odds(model: Model, rows: pd.DataFrame) -> pd.Series:
     return rows[weights.index] @ weights + model["bias"]
 
 
-def ranking_model(hypotheses: pd.DataFrame) -> Model:
+def ranking_model(hypotheses: pd.DataFrame, signs: Signs) -> Model:
     right = hypotheses.mssd < RIGHT_WITHIN
     groups = hypotheses.groupby(["trial", "scene_id", "im_id", "obj_id"]).ngroup().to_numpy()
-    order = fit(hypotheses, RANKING, (right + ((hypotheses.ar - 0.15) / 0.5).clip(0, 1)) / 2, groups)
+    order = fit(hypotheses, signs, (right + ((hypotheses.ar - 0.15) / 0.5).clip(0, 1)) / 2, groups)
     # The reward for choosing well makes the odds too sharp, so they are scaled back to probabilities.
     scale = fit(log_odds(order, hypotheses).to_frame("order"), {"order": 1}, right)
     ranking = {name: weight * scale["order"] for name, weight in order.items()}
@@ -69,13 +82,23 @@ def ranking_model(hypotheses: pd.DataFrame) -> Model:
     return ranking
 
 
-def fitted(hypotheses: pd.DataFrame, chosen: pd.DataFrame, ranked_by: Model) -> dict[str, Model]:
-    """`chosen` has each object's `diameter` too. Its cue `ranking` came from the model `ranked_by`."""
-    ranking = ranking_model(hypotheses)
-    chosen = chosen.assign(ranking=chosen.ranking + log_odds(ranking, chosen) - log_odds(ranked_by, chosen))
-    models = {
-        "ranking": ranking,
-        "presence": fit(chosen, SIGNS["presence"], chosen.translation_mm < THERE_WITHIN * chosen.diameter),
-        "confidence": fit(chosen, SIGNS["confidence"], chosen.mssd < RIGHT_WITHIN),
-    }
+def fitted(hypotheses: pd.DataFrame, chosen: pd.DataFrame, ranked_by: Models, rgb: Models | None = None) -> Models:
+    """`chosen` has each object's `diameter` too. Its cue `ranking` came from the models `ranked_by`.
+
+    Given the `rgb` models, the rows are of runs with depth, and the result has those models' counterparts.
+    """
+    suffix = WITH_DEPTH if rgb else ""
+    if rgb:
+        hypotheses, chosen = hypotheses[hypotheses.sensed == 1], chosen[chosen.sensed == 1]
+
+    def seen_by(models: Models | None, name: str, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(photo=log_odds(models[name], rows)) if rgb and models else rows
+
+    ranking = ranking_model(seen_by(rgb, "ranking", hypotheses), SIGNS["ranking" + suffix])
+    before = log_odds(ranked_by["ranking" + suffix], seen_by(ranked_by, "ranking", chosen))
+    chosen = chosen.assign(ranking=chosen.ranking + log_odds(ranking, seen_by(rgb, "ranking", chosen)) - before)
+    models = {"ranking" + suffix: ranking}
+    there, right = chosen.translation_mm < THERE_WITHIN * chosen.diameter, chosen.mssd < RIGHT_WITHIN
+    for name, truth in (("presence", there), ("confidence", right)):
+        models[name + suffix] = fit(seen_by(rgb, name, chosen), SIGNS[name + suffix], truth)
     return {name: {cue: round(float(weight), 3) for cue, weight in model.items()} for name, model in models.items()}

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from bop_eval.run.config import method_from_overrides
+from bop_eval.scoring.distances import max_symmetric_distances
 from bop_eval.simulate.job import simulate
 from bop_eval.studies.formats import markdown
 from bop_eval.studies.measure import calibration_error, reliability_bins
@@ -79,9 +80,8 @@ def neighbours(folder: Path, method: Method) -> list[Row]:
 def _mssd(estimator: Estimator, pose: Pose, truth: dict[str, list]) -> float:
     """In diameters."""
     mesh, symmetries = estimator.meshes[pose.object], estimator.symmetries(pose.object).transforms(360)
-    points = mesh.extremes @ symmetries[:, :3, :3].mT + symmetries[:, None, :3, 3]
-    apart = points @ np.transpose(truth["R"]) + truth["t"] - (mesh.extremes @ pose.R.T + pose.t)
-    return float(np.linalg.norm(apart, axis=2).max(1).min() / mesh.diameter)
+    estimated, true = pose.matrix("mm")[None, :3], np.column_stack([truth["R"], truth["t"]])[None]
+    return float(max_symmetric_distances(estimated, true, mesh.extremes, symmetries, False)[0] / mesh.diameter)
 
 
 def _counted(photo: str, found: int, there: int, reported: int) -> Row:

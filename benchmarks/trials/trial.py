@@ -20,7 +20,8 @@ from zs6d_bop.records import Counts, ObjectId, Photo, Pose
 from zs6d_bop.runner import Job, Runner
 
 from ..datasets import dataset_named
-from .wear import worn
+from .depth_faults import Fault, faulty
+from .wear import worn, worn_depth
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Trial:
     images: tuple[int, int] = (0, 1)  # the first of the data set's images, and the step to the next
     overrides: tuple[str, ...] = ()  # of the method, as on the command line
     scenes: Sequence[int] | None = None  # only these
+    depth: bool = False  # the photos come with theirs, which must be a sensor's or a simulated sensor's
+    fault: Fault | None = None  # in the depth of one target of each photo
     quarter_turns: int = 0  # of the photos
     worn: bool = False  # the photos, to be as unlike their meshes as real ones are
     reframed: bool = False  # the meshes, to a random frame and origin
@@ -58,8 +61,9 @@ class Trial:
         counts = dict.fromkeys(self.objects, 1) if self.strangers else self.targets[image]
         counts = counts | dict.fromkeys(self._absent_from(image), 1)
         asked: Counts = {name: count if self.counted else None for name, count in counts.items()}
-        photo = partial(_photo, self.dataset, image, self.quarter_turns, self.worn)
-        inputs = file_digest(dataset.photo_path(image)), dataset.K(image), self.quarter_turns, self.worn
+        changes = self.depth, self.fault, self.quarter_turns, self.worn
+        photo = partial(_photo, self.dataset, image, *changes)
+        inputs = file_digest(dataset.photo_path(image)), dataset.K(image), changes
         groups = [{name: count} for name, count in asked.items()] if self.alone else [asked]
         return [Job(photo, some, inputs) for some in groups]
 
@@ -80,13 +84,19 @@ class Trial:
 
 
 @lru_cache(1)  # so that the jobs on a photo share its features
-def _photo(dataset: str, image: ImageId, quarter_turns: int, wear: bool) -> Photo:
-    photo = dataset_named(dataset).photo(image)
+def _photo(
+    dataset: str, image: ImageId, with_depth: bool, fault: Fault | None, quarter_turns: int, wear: bool
+) -> Photo:
+    photo = dataset_named(dataset).photo(image, with_depth)
+    rgb, K, depth = photo.rgb, photo.K, photo.depth
     if wear:
-        photo = Photo(worn(photo.rgb, np.random.default_rng(image)), photo.K)
+        rgb = worn(rgb, np.random.default_rng(image))
     for _ in range(quarter_turns):
-        photo = Photo(np.ascontiguousarray(np.rot90(photo.rgb)), quarter_turned(photo.K, photo.rgb.shape[1]))
-    return photo
+        rgb, K = np.rot90(rgb), quarter_turned(K, rgb.shape[1])
+    if depth is not None:
+        depth = worn_depth(depth, np.random.default_rng(image)) if wear else depth
+        depth = np.rot90(faulty(depth, fault, dataset_named(dataset), image) if fault else depth, quarter_turns)
+    return Photo(np.ascontiguousarray(rgb), K, depth=depth)
 
 
 def _random_frame(seed: int) -> np.ndarray:

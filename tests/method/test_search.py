@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 import pytest
 import trimesh
 from bop_eval.datasets.demo import shapes
 from scipy.special import logit
-from stage_tools import K, bracket, degrees_between, model_of, photograph, turned
+from stage_tools import K, bracket, degrees_between, model_of, on_table, photograph, turned
 
 from zs6d_bop.geometry.camera import project
 from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.method import Method
 from zs6d_bop.objects.catalogue import ObjectCatalogue
-from zs6d_bop.pipelines import search
+from zs6d_bop.pipelines import conclusion
 from zs6d_bop.pipelines.settings import SearchSettings
 from zs6d_bop.records import Detection, Matches, Photo
 
@@ -59,7 +60,7 @@ class WholeObject:
 @pytest.fixture(autouse=True)
 def no_backbone(monkeypatch):
     cues = {"features": 0.5, "misplaced": 0.05}
-    monkeypatch.setattr(search, "feature_cues", lambda photo, poses, *_: [cues] * len(poses))
+    monkeypatch.setattr(conclusion, "feature_cues", lambda photo, poses, *_: [cues] * len(poses))
 
 
 def found(rotations=(NEAR,) * 4, detected=(MASK,), twin=(), make=bracket, photo=PHOTO, count=1, **settings):
@@ -148,7 +149,7 @@ def test_another_pose_on_the_same_pixels_is_a_rival():
 
 
 def test_the_shared_plane_has_the_last_word(monkeypatch):
-    monkeypatch.setattr(search, "on_shared_plane", lambda poses, _, pull: [replace(p, t=p.t + pull) for p in poses])
+    monkeypatch.setattr(conclusion, "on_shared_plane", lambda poses, _, pull: [replace(p, t=p.t + pull) for p in poses])
     np.testing.assert_allclose(found(support=0.5).poses[0].t - found(support=0).poses[0].t, 0.5)
 
 
@@ -157,3 +158,38 @@ def test_a_tie_lowers_the_confidence_and_not_the_presence(monkeypatch):
     monkeypatch.setattr("zs6d_bop.pipelines.hypotheses.distinct_from", lambda pose, *_: [pose])
     (tied,) = found(remask=False).poses
     assert tied.confidence < clear.confidence <= clear.presence == tied.presence
+
+
+@pytest.mark.parametrize("shapes", [0, 3])
+def test_shape_finds_what_the_matches_miss(shapes):
+    photo, _ = on_table(bracket(), R, T)
+    (pose,) = found((FLIPPED,) * 4, photo=photo, shapes=shapes, variants=False).poses
+    assert (degrees_between(pose.R, R) < 3) == bool(shapes)
+
+
+def test_depth_that_lies_leaves_the_pose_on_the_part_and_lowers_its_confidence():
+    photo, _ = on_table(bracket(), R, T)
+    (honest,), (lied,) = (found(photo=replace(photo, depth=photo.depth + far * MASK)).poses for far in (0, 40))
+    assert np.linalg.norm(honest.t - T) < 1.5 and honest.confidence > 0.9
+    assert np.linalg.norm(lied.t - T) < 8 and lied.confidence < 0.8
+
+
+def test_a_hole_in_the_depth_gives_the_rgb_result():
+    photo, _ = on_table(bracket(), R, T)
+    hole = cv2.dilate(MASK.view(np.uint8), np.ones((9, 9)))
+    (holed,), (plain,) = found(photo=replace(photo, depth=photo.depth * (1 - hole))).poses, found().poses
+    np.testing.assert_allclose(holed.matrix("mm"), plain.matrix("mm"), atol=1e-6)
+    assert holed.confidence == pytest.approx(plain.confidence)
+
+
+@pytest.mark.parametrize(
+    ("limits", "there"),
+    [
+        ({"box": (320, 150, 450, 280)}, True),
+        ({"box": (0, 0, 300, 480)}, False),
+        ({"within": (450, 650)}, True),
+        ({"within": (620, 900)}, False),
+    ],
+)
+def test_only_what_is_within_the_limits_is_reported(limits, there):
+    assert len(found(photo=replace(PHOTO, **limits)).poses) == there

@@ -14,7 +14,7 @@ from .effort import UNKNOWN_COUNT, effort
 from .heat import Heat
 from .plausible import Plausibility
 from .pool import MaskPool
-from .relief import Relief
+from .relief import relief_of
 
 LEAST_AT_ONCE = 4  # prompts; each batch is placed in the light of what those before it found
 
@@ -51,7 +51,7 @@ class GuidedDetector:
     def __call__(self, photo: Photo, counts: Counts, catalogue: Catalogue) -> list[Detection]:
         if not counts:
             return []
-        relief = None if photo.depth is None else Relief.of(photo.depth, photo.K)
+        relief = relief_of(photo)
         plausible = Plausibility(photo, relief)
         heats = self._contested(photo, counts, catalogue, plausible)
         shares = {name: effort(counts) * (count or UNKNOWN_COUNT) for name, count in counts.items()}

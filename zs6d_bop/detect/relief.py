@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..cache import once_per_photo
 from ..geometry.camera import rays
 from ..geometry.directions import unit
+from ..records import Photo
 
 STEP = 0.015  # of the distance, over three pixels of a camera with USUAL_FOCAL; a slope of 77 degrees has as much
 USUAL_FOCAL = 600.0
@@ -25,6 +27,7 @@ class Relief:
     above: np.ndarray  # (H, W) bool: measured, and on the camera's side of it
     support_size: float  # mm across
     roughness: float  # mm: what is thinner than this lies within the support
+    plane: np.ndarray  # (4,) a point's height above the support is this times (x, y, z, 1)
 
     @classmethod
     def of(cls, depth: np.ndarray, K: np.ndarray) -> Relief:
@@ -33,14 +36,22 @@ class Relief:
         jumps = cv2.morphologyEx(filled, cv2.MORPH_GRADIENT, np.ones((3, 3)))
         steps = (jumps > STEP * max(USUAL_FOCAL / K[0, 0], 0.7) * filled) & (jumps < filled)
         if (support := _largest_plane(depth, K)) is None:
-            return cls(steps, np.zeros_like(measured), measured, 0.0, 0.0)
+            return cls(steps, np.zeros_like(measured), measured, 0.0, 0.0, np.zeros(4))
         normal, points = support
+        plane = np.append(normal, -normal @ points.mean(0))
         a, b, c = (normal @ np.linalg.inv(K)).astype(np.float32)
         rows, columns = np.indices(depth.shape, np.float32, sparse=True)
-        heights = depth * (a * columns + b * rows + c) - np.float32(normal @ points.mean(0))
+        heights = depth * (a * columns + b * rows + c) + np.float32(plane[3])
         on_support = measured & (abs(heights) < FLATNESS * depth)
         size, roughness = np.sqrt(12 * points.var(0).sum()), 2 * FLATNESS * np.median(points[:, 2])
-        return cls(steps, on_support, measured & ~on_support & (heights > 0), float(size), float(roughness))
+        return cls(steps, on_support, measured & ~on_support & (heights > 0), float(size), float(roughness), plane)
+
+    def depth_below(self, points: np.ndarray, mask: np.ndarray) -> float:
+        """How far below the support the lowest of the (n, 3) points is, in mm. 0 unless that borders on their mask."""
+        ring = cv2.dilate(mask.view(np.uint8), np.ones((2 * SHADOW, 2 * SHADOW))).view(bool) & ~mask
+        if np.count_nonzero(ring & self.on_support) < LEAST_SUPPORT * np.count_nonzero(ring):
+            return 0.0
+        return max(-float((points @ self.plane[:3]).min() + self.plane[3]), 0.0)
 
     def standing(self, least_area: int) -> list[np.ndarray]:
         """(H, W) masks of the surfaces that stand out from the support, the largest first."""
@@ -50,6 +61,11 @@ class Relief:
         """The parts of a mask between the steps in it. None if it is one surface."""
         area = np.count_nonzero(mask)
         return _pieces(mask, self.steps, LEAST_PIECE * area, MOST_PIECE * area) if area else []
+
+
+@once_per_photo
+def relief_of(photo: Photo) -> Relief | None:
+    return None if photo.depth is None else Relief.of(photo.depth, photo.K)
 
 
 def _pieces(mask: np.ndarray, steps: np.ndarray, least: float, most: float) -> list[np.ndarray]:

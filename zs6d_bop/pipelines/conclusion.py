@@ -1,4 +1,4 @@
-"""The last steps for chosen poses: the backbone's opinion, a polish, the shared plane, and the confidence."""
+"""The last steps: the backbone's opinion, a polish, the sensor's word, the shared plane, and the confidence."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ from ..scene.occlusion import occlusions
 from ..scene.support import on_shared_plane
 from ..verify.confidence import probability, rated
 from ..verify.features import feature_cues
+from .from_depth import second_opinion
 from .hypotheses import LIKELY
 from .settings import SearchSettings
 
@@ -37,6 +38,8 @@ def concluded(
         with stage("refine"):
             hidden = [in_front for in_front, _ in occlusions(photo, likely, catalogue)]
             likely = refiner.polished(photo, likely, hidden, catalogue)
+            if photo.depth is not None:
+                likely = second_opinion(photo, likely, hidden, catalogue, refiner)
     with stage("confidence"):
         placed = on_shared_plane(likely, catalogue, settings.support) if settings.support else likely
     for number, pose in zip(numbers, placed):

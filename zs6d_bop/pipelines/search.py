@@ -23,6 +23,7 @@ from .settings import SearchSettings
 TURNED_MASKS = 3  # per instance and wave
 FURTHER_INSTANCE = 0.45  # of the detection scores of those that were found, which a further one has at least
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
+NEARLY_CLEAR = 3.0  # times lower odds than a settled pose's
 MOST_WAVES = 10  # more, when the count is unknown and each wave still finds instances
 
 type Missing = dict[ObjectId, int]  # how many instances of each object are still sought
@@ -53,7 +54,7 @@ class Search:
 
         found: Counter[ObjectId] = Counter()
         for wave in range(1, settings.waves + MOST_WAVES):
-            before, found = found, Counter(pose.object for pose in self.hypotheses.settled)
+            before, found = found, self._found()
             if not (missing := self._missing(found, before, wave)):
                 break
             # The backbone knows upright things best, and which way is up is unknown, so crops are also tried turned.
@@ -104,6 +105,11 @@ class Search:
         poses = concluded(self.photo, finalists, self.counts, self.catalogue, self.refiner, settings)
         # A tie between two poses of a part that is plainly there lowers the confidence, but does not hide the part.
         return best_first(one for one in poses if self.counts[one.object] or (one.presence or 0) >= settings.threshold)
+
+    def _found(self) -> Counter[ObjectId]:
+        """The instances that need no more waves. One that is likelier than not seldom gains by them."""
+        least = self.settings.clear / (self.settings.clear + NEARLY_CLEAR * (1 - self.settings.clear))
+        return Counter(pose.object for pose in self.hypotheses.leaders.values() if pose.confidence >= least)
 
     def _missing(self, found: Counter[ObjectId], before: Counter[ObjectId], wave: int) -> Missing:
         """Past the last wave, only objects of unknown count go on, and only while instances keep turning up."""

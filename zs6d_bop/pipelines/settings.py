@@ -15,7 +15,7 @@ class SearchSettings:
     masks: int = 3  # new ones per instance and wave; later waves take more when there are few objects
     hypotheses: int = 6  # refined per instance in the first wave, and twice as many in the others
     shapes: int = 3  # with depth, further hypotheses on each mask from its shape alone
-    clear: float = 0.75  # a hypothesis this likely ends the search for its instance
+    clear: float = 0.75  # a hypothesis this likely takes its pixels; a third of those odds ends its instance's search
     turn_crops: bool = True  # in later waves, match the likeliest masks again with their crops turned
     remask: bool = True  # prompt the segmenter again from each leading pose
     variants: bool = True  # try each leading pose turned over and tilted, and copy each settled one to other masks

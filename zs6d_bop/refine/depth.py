@@ -26,7 +26,7 @@ GRAZING = 0.2  # the slope below which a sensor measures nothing, or something e
 NOISE = 0.002  # of a depth camera, as a share of the distance
 REACHES = (0.08, 0.05, 0.03, 0.02, 0.015, 0.012)  # diameters, for each round
 OFF_MASK = 0.3  # the visibility of a point that the mask does not hold
-FEWEST_POINTS = 8
+FEWEST_POINTS, LEAST_MEASURED = 8, 0.1  # on the mask; fewer are mostly the backdrop along its rim
 WILDEST = 3.0  # times nearer or further than a pose; depth beyond that is not of the same thing
 
 
@@ -60,16 +60,19 @@ class DepthTerm:
         photo, mesh = self.observation.pyramid.photo, self.observation.mesh
         eye, start = -photo.t @ photo.R, centre
         for _ in range(2):  # the first slide changes which pixels the object covers
-            points = self.sensed(R, centre)
-            points = points[(points[:, ON_MASK] > 0) & (points[:, MEASURED] > 0)]
-            if len(points) < FEWEST_POINTS:
+            if not len(points := measured(self.sensed(R, centre))):
                 break
             gap = np.median(points[:, MEASURED] - points[:, DEPTH]) * mesh.diameter
-            growth = 1 + gap / max(photo.R[2] @ (centre - eye), NEAREST * mesh.diameter)
-            if not 1 / WILDEST < growth < WILDEST:
-                break
-            centre = eye + growth * (centre - eye)
+            centre = eye + (centre - eye) * max(1 + gap / (photo.R[2] @ (centre - eye)), 1 / WILDEST)
         return None if centre is start else centre
+
+
+def measured(points: np.ndarray) -> np.ndarray:
+    """The sensed points that are on the mask and have a measurement. None of them, if those are too few or too wild."""
+    on_mask = points[points[:, ON_MASK] > 0]
+    some = on_mask[on_mask[:, MEASURED] > 0]
+    enough = len(some) >= max(FEWEST_POINTS, LEAST_MEASURED * len(on_mask))
+    return some if enough and 1 / WILDEST < some[:, MEASURED].sum() / some[:, DEPTH].sum() < WILDEST else some[:0]
 
 
 @compiled(fastmath=True, error_model="numpy")

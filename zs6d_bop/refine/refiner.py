@@ -11,7 +11,7 @@ from ..objects.model import Models, ObjectModel
 from ..records import Photo, Pose
 from ..threads import thread_map
 from .contour import ROUNDS, ContourTerm
-from .depth import DepthTerm
+from .depth import DepthTerm, measured
 from .matches import MatchesTerm
 from .observation import UNITS, Observation, pyramid_of
 from .shading import ShadingTerm
@@ -56,7 +56,7 @@ class Refiner:
         return polished
 
     def terms(self, observation: Observation, pose: Pose, model: ObjectModel) -> list[Term]:
-        """Those of one frame."""
+        """Those of one frame, for the pose in the world."""
         inset = float(self.inset) if model.scanned else 0.0
         terms: list[Term] = [ContourTerm(observation, model.contours, pose.exact_mask, inset)]
         if self.shading:
@@ -64,7 +64,12 @@ class Refiner:
         if self.matches and pose.matches is not None:
             terms.append(MatchesTerm(observation, pose.matches, float(self.matches)))
         if self.depth and observation.pyramid.photo.depth is not None:
-            terms.append(DepthTerm(observation, model.surfaces, float(self.depth)))
+            term, R = (
+                DepthTerm(observation, model.surfaces, float(self.depth)),
+                np.ascontiguousarray(pose.R, np.float64),
+            )
+            if len(measured(term.sensed(R, R @ model.low_poly.centre + pose.t))):
+                terms.append(term)
         return terms
 
     def _slid(self, photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pose]:

@@ -16,6 +16,7 @@ from ..records import RIGHT_WITHIN, Pose
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # written by `make calibrate`
 WITH_DEPTH = "_with_depth"  # ends the name of each model's counterpart
 SCALE_ERROR = 0.014  # the deviation of a real mesh's size and a real focal length together, which a simulation lacks
+DEPTH_ERROR = 0.005  # and that of a depth camera's distances
 
 
 @cache
@@ -55,8 +56,10 @@ def rated(pose: Pose, mesh: Mesh) -> Pose:
     """A chosen pose, with its presence and its final confidence. Only what is there can be right."""
     presence = probability("presence", pose.cues)
     # No photo shows an error in scale, and the further the object, the more of its diameters that moves it.
-    spread = SCALE_ERROR * float(np.linalg.norm(pose.R @ mesh.centre + pose.t)) / mesh.diameter
-    near_enough = math.erf(RIGHT_WITHIN / (math.sqrt(2) * spread + 1e-9))
+    sensed = pose.cues.get("sensed", 0.0) * (1 - pose.cues.get("contradicted", 0.0))
+    error = SCALE_ERROR + sensed * (DEPTH_ERROR - SCALE_ERROR)
+    spread = error * float(np.linalg.norm(pose.R @ mesh.centre + pose.t)) / mesh.diameter
+    near_enough = math.erf(RIGHT_WITHIN / (math.sqrt(2) * spread + 1e-9)) * pose.cues.get("trust", 1.0)
     return replace(
         pose, confidence=min(probability("confidence", pose.cues) * near_enough, presence), presence=presence
     )

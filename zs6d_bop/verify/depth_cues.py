@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compiled import compiled
 from ..refine import outline as contour
-from ..refine.depth import DEPTH, FEWEST_POINTS, MEASURED, NOISE, ON_MASK, SLOPE, WILDEST, X, Y
+from ..refine.depth import DEPTH, FEWEST_POINTS, MEASURED, NOISE, ON_MASK, SLOPE, X, Y, measured
 from ..refine.observation import Observation
 
 SHAPE_ERROR = 0.015  # diameters between a right pose's surface and the object's
@@ -14,23 +14,17 @@ CLEARLY = 3.0  # tolerances, from which a measurement is surely of something els
 SMEAR = 2  # pixels by which an edge in depth may be off the photo's
 ENOUGH = 0.25  # share of the surface on the mask with a measurement, from which depth has its whole say
 BEYOND = 3.0  # units outside the outline, where the backdrop is read
-NOT_SENSED = dict.fromkeys(("sensed", "fits", "confirmed", "seen_through", "covered", "stands_out"), 0.0)
+NOT_SENSED = dict.fromkeys(("sensed", "confirmed", "seen_through", "covered", "stands_out"), 0.0)
 
 
 def depth_cues(points: np.ndarray, outline: np.ndarray, seen: Observation) -> dict[str, float]:
     """From a `DepthTerm`'s sensed points. `sensed` is 0 where the sensor says nothing of the object, and up to 1."""
-    on_mask = points[points[:, ON_MASK] > 0]
-    measured = on_mask[on_mask[:, MEASURED] > 0]
-    if (
-        len(measured) < FEWEST_POINTS
-        or not 1 / WILDEST < measured[:, MEASURED].sum() / measured[:, DEPTH].sum() < WILDEST
-    ):
+    if not (count := len(measured(points))):
         return dict(NOT_SENSED)
     depth, diameter = seen.pyramid.photo.depth, seen.mesh.diameter
-    fits, confirmed, seen_through, covered = surface_shares(points, depth, diameter, 1.0)
+    confirmed, seen_through, covered = surface_shares(points, depth, diameter, 1.0)
     return {
-        "sensed": min(len(measured) / len(on_mask) / ENOUGH, 1.0),
-        "fits": fits,
+        "sensed": min(count / points[:, ON_MASK].sum() / ENOUGH, 1.0),
         "confirmed": confirmed,
         "seen_through": seen_through,
         "covered": covered,
@@ -47,24 +41,22 @@ def _tolerance_at(depth: float) -> float:
 @compiled(fastmath=True, error_model="numpy")
 def surface_shares(
     points: np.ndarray, depth: np.ndarray, diameter: float, roughness: float
-) -> tuple[float, float, float, float]:
-    """The share that fits of the measured points on the mask. Then of all: that fit, are seen through, are covered."""
-    fitting_on_mask = fitting = through = covered = 0.0
-    on_mask = total = float(FEWEST_POINTS)  # so that a few points prove little
+) -> tuple[float, float, float]:
+    """Of the measured points: those that fit, that are seen through, and that something off the mask covers."""
+    fitting = through = covered = 0.0
+    total = float(FEWEST_POINTS)  # so that a few points prove little
     for point in points:
         if point[MEASURED] <= 0:
             continue
         scale = point[SLOPE] / (roughness * _tolerance_at(point[DEPTH]))
         behind = (point[MEASURED] - point[DEPTH]) * scale
-        fit = math.exp(-(behind**2) / 2)
-        on_mask, total = on_mask + point[ON_MASK], total + 1
-        fitting_on_mask, fitting = fitting_on_mask + point[ON_MASK] * fit, fitting + fit
+        fitting, total = fitting + math.exp(-(behind**2) / 2), total + 1
         if behind > 1:
             behind = (_nearest_around(depth, point[X], point[Y]) / diameter - point[DEPTH]) * scale
             through += _surely(behind)
         elif not point[ON_MASK]:
             covered += _surely(-behind)
-    return fitting_on_mask / on_mask, fitting / total, through / total, covered / total
+    return fitting / total, through / total, covered / total
 
 
 @compiled(fastmath=True)
@@ -78,9 +70,9 @@ def _nearest_around(depth: np.ndarray, x: float, y: float) -> float:
     nearest = 1e30
     for i in (-SMEAR, 0, SMEAR):
         for j in (-SMEAR, 0, SMEAR):
-            measured = _depth_at(depth, x + j, y + i)
-            if measured > 0:
-                nearest = min(nearest, measured)
+            there = _depth_at(depth, x + j, y + i)
+            if there > 0:
+                nearest = min(nearest, there)
     return nearest
 
 
@@ -97,8 +89,8 @@ def _standing_out(outline: np.ndarray, depth: np.ndarray, diameter: float, beyon
     for i in range(len(outline)):
         x = outline[i, contour.X] + beyond * outline[i, contour.NORMAL_X]
         y = outline[i, contour.Y] + beyond * outline[i, contour.NORMAL_Y]
-        own, measured = outline[i, contour.DEPTH], _depth_at(depth, x, y) / diameter
-        if measured > 0:
-            steps += _surely((measured - own) / _tolerance_at(own))
+        own, there = outline[i, contour.DEPTH], _depth_at(depth, x, y) / diameter
+        if there > 0:
+            steps += _surely((there - own) / _tolerance_at(own))
             total += 1
     return steps / total

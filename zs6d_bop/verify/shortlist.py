@@ -24,7 +24,7 @@ def by_depth(pyramid: Pyramid, poses: Sequence[Pose], model: ObjectModel) -> lis
     term = DepthTerm(seen, model.surfaces)
     for pose in poses:
         centre = pose.R @ mesh.centre + pose.t
-        _, confirmed, through, _ = surface_shares(term.sensed(pose.R, centre), term.depth, mesh.diameter, ROUGHNESS)
+        confirmed, through, _ = surface_shares(term.sensed(pose.R, centre), term.depth, mesh.diameter, ROUGHNESS)
         uncovered = spill(outline_seen(*seen.camera(pose.R, centre), *model.contours), seen.mask)
         scored.append(replace(pose, confidence=confirmed - through - uncovered + VOTES_WEIGHT * pose.confidence))
     return best_first(scored)
