@@ -1,4 +1,4 @@
-"""When to search again for what was not found. A search costs seconds, so it waits longer each time, or for news."""
+"""Signs in the frames that something missing may have come, so that a search is worth its time."""
 
 import cv2
 import numpy as np
@@ -7,36 +7,13 @@ from .colours import share_map
 from .frame import Frame
 from .instance import Instance
 
-FIRST_WAIT, LONGEST_WAIT = 0.09, 3.0  # seconds of video
 THUMBNAIL = (96, 72)
 CUT = 0.7  # the correlation of two successive thumbnails, below which they show different scenes
 MORE_COLOUR = 0.3  # of an object's box: so much more of its colours suggests that it is back
 OWN_COLOUR = 0.75  # the share from which a colour is the object's
 
 
-class Retries:
-    """For one reason to search."""
-
-    def __init__(self, first_wait: float = FIRST_WAIT, longest_wait: float = LONGEST_WAIT) -> None:
-        self._first_wait, self._longest_wait = first_wait, longest_wait
-        self.reset()
-
-    def reset(self) -> None:
-        self.tries, self._wait, self._due = 0, self._first_wait, -np.inf
-
-    def due(self, time: float) -> bool:
-        return time >= self._due
-
-    def tried(self, time: float) -> None:
-        self.tries, self._due, self._wait = self.tries + 1, time + self._wait, min(2 * self._wait, self._longest_wait)
-
-    def hurry(self) -> None:
-        self._due = -np.inf
-
-
 class News:
-    """Watches the frames for a sign that something missing has come."""
-
     def __init__(self) -> None:
         self._grey: np.ndarray | None = None
         self._most: dict[Instance, float] = {}
