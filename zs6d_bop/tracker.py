@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from time import monotonic
@@ -12,13 +13,15 @@ from numpy.typing import ArrayLike
 
 from . import arguments
 from .errors import InputError
-from .geometry.lens import PinholeView
+from .geometry.lens import Calibration, PinholeView
 from .io.cameras import read_depth_scale
-from .io.shots import Camera, Picture, load_calibration, load_shot
-from .pipelines.track import Request, Tracking
+from .io.depths import in_millimetres
+from .io.shots import Camera, Picture, Shot, load_calibration, load_shot
+from .pipelines.track import Tracking
 from .records import Counts, Pose
 from .refine.refiner import Refiner
 from .track.frame import Frame
+from .track.schedule import Request
 
 if TYPE_CHECKING:
     from .estimator import Estimator
@@ -50,15 +53,16 @@ class Tracker:
         self._calibration = load_calibration(K, distortion)
         self._camera_file = K if isinstance(K, Path | str) else None
         counts = arguments.checked_counts(count, estimator.meshes)
-        starts = arguments.checked_poses([] if start is None else start, estimator.meshes)
+        starts = arguments.checked_starts([] if start is None else start, estimator.meshes)
         runner = estimator.runner
         refiner = runner.method.refiner or Refiner()
         self._tracking = Tracking(self._search, runner.catalogue, refiner, counts, starts, live)
         self._view: PinholeView | None = None
         self._time: float | None = None
-        self._had_depth = False
+        self._depth_source: tuple[str, float] | None = None  # its name and scale, for messages
+        self._depth_vouched = False
 
-    def __call__(self, frame: Picture, depth: Picture | None = None, time: float | None = None) -> list[Pose]:
+    def __call__(self, frame: Picture | Shot, depth: Picture | None = None, time: float | None = None) -> list[Pose]:
         """The poses of the instances that are held in this frame, by id.
 
         frame, depth: as for a call of the estimator. Arrays are fastest, and may be reused afterwards.
@@ -95,38 +99,47 @@ class Tracker:
             raise InputError(f"time must not run backwards, but {float(time):g} s follows {self._time:g} s")
         return float(time)
 
-    def _arrays(self, frame: Picture, depth: Picture | None) -> tuple[np.ndarray, np.ndarray | None]:
-        """Checking every pixel would take longer than tracking, so arrays like the earlier ones are taken as they are."""
-        shape = self._view.image_size[::-1] if self._view else None
-        if shape and _is_array(frame, (*shape, 3), "B"):
-            if depth is None or (self._had_depth and _is_array(depth, shape, "fdH")):
-                return frame, depth  # type: ignore[return-value]
-        scale = read_depth_scale(self._camera_file) if self._camera_file and isinstance(depth, Path | str) else None
-        off_centre = self._off_centre or bool(shape)  # then a frame of another size is named as such
-        shot = load_shot(frame, self._calibration, off_centre=off_centre, depth=depth, depth_scale=scale)
-        if shape and shot.rgb.shape[:2] != shape:
-            height, width = shot.rgb.shape[:2]
-            raise InputError(f"the frame is {width}x{height}, but the earlier ones were {shape[1]}x{shape[0]}")
-        self._had_depth |= depth is not None
+    def _arrays(self, frame: Picture | Shot, depth: Picture | None) -> tuple[np.ndarray, np.ndarray | None]:
+        """Checking every pixel would take longer than tracking, so arrays like the earlier ones pass as they are."""
+        size = self._view.image_size[::-1] if self._view else ()
+        known_depth = depth is None or (self._depth_source is not None and _is_array(depth, size, "fdH"))
+        if size and known_depth and _is_array(frame, (*size, 3), "B"):
+            return frame, depth  # type: ignore[return-value]
+        shot = frame if isinstance(frame, Shot) else self._loaded(frame, depth)
+        height, width = shot.rgb.shape[:2]
+        if size and (height, width) != size:
+            raise InputError(f"the frame is {width}x{height}, but the earlier ones were {size[1]}x{size[0]}")
+        if shot.depth is not None:
+            self._depth_source = shot.depth_name, shot.depth_scale
         return shot.rgb, shot.depth
 
+    def _loaded(self, frame: Picture, depth: Picture | None) -> Shot:
+        scale = read_depth_scale(self._camera_file) if self._camera_file and isinstance(depth, Path | str) else None
+        return load_shot(frame, self._calibration, off_centre=self._off_centre, depth=depth, depth_scale=scale)
+
     def _prepared(self, rgb: np.ndarray) -> PinholeView:
-        names = list(self._tracking.counts)
-        if names:
-            self._estimator.onboard(*names)
-        with self._estimator.runner.active():
-            for name in names:
-                _ = self._estimator.runner.catalogue[name].sampled().symmetries
+        """What the networks need of an object is left to the first search, which a live tracker does not wait for."""
+        runner = self._estimator.runner
+        with runner.active():
+            for name in self._tracking.roster.counts:
+                _ = runner.catalogue[name].sampled().symmetries
         height, width = rgb.shape[:2]
         return PinholeView.of(self._calibration, width, height, 2 * max(width, height))
 
     def _search(self, request: Request, frame: Frame) -> list[Pose]:
         view, estimator = frame.view, self._estimator
-        rgb, depth = view.picture(frame.rgb), None if frame.depth is None else view.depth(frame.depth)
+        depth = None if frame.depth is None else view.depth(in_millimetres(frame.depth, 1))
+        shot = Shot(view.picture(frame.rgb), Calibration(view.K), [], depth, request.box)
+        if depth is not None and self._depth_source:
+            # Blur or a sensor that lags would fail the checks of scale and registration, and end a long run.
+            name, scale = self._depth_source
+            shot = replace(shot, depth_name=name, depth_scale=scale, depth_vouched=self._depth_vouched)
         if request.starts:
-            return estimator.refine(rgb, view.K, request.starts, depth=depth, off_centre=True)
-        counts = dict.fromkeys(estimator.meshes, 0) | dict(request.counts)
-        return estimator(rgb, view.K, count=counts, depth=depth, box=request.box, off_centre=True)
+            poses = estimator.refine_in(shot, request.starts)
+        else:
+            poses = estimator.locate(shot, dict.fromkeys(estimator.meshes, 0) | dict(request.counts), [])
+        self._depth_vouched |= depth is not None
+        return poses
 
 
 def _is_array(value: object, shape: tuple[int, ...], types: str) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,116 +13,126 @@ from ..objects.model import ObjectModel
 from ..records import Pose
 from ..refine.refiner import Refiner
 from ..track.appearance import Appearance, Fit
+from ..track.evidence import LEAST_EDGE
 from ..track.frame import Frame
-from ..track.instance import Instance, Others
-from ..track.motion import MotionTerm, Placement
+from ..track.instance import Instance
+from ..track.motion import CentredPose, MotionTerm
+from ..track.occluders import Others, with_occluders
 from ..track.shifts import likely_shifts
 
-CALM = 0.03  # radians and diameters by which predictions have lately been off
+CALM_TURN, CALM_SHIFT = 0.04, 0.05  # radians and diameters by which predictions have lately been off
 CALM_ROUNDS, BRISK_ROUNDS, WIDE_ROUNDS = (3, 5), (1, 2, 3, 5), (0, 1, 2, 3, 5)
-FIRST_ROUNDS, SHADED_ROUNDS = (2, 3, 4, 5), (3, 5)
+FIRST_ROUNDS, SHADED_ROUNDS = (2, 3, 4, 5), (2, 3, 5)
 CALM_MARGIN, WIDE_MARGIN = 0.2, 0.45  # of the window, in the object's sizes
-WIDE_DOUBT = np.array([0.3, 0.3])
-AS_USUAL = 0.85  # of the usual score, from which a fit needs no second opinion
-WILD = 0.15
-CLEARLY_BETTER = 0.04  # the score that a wider fit must gain
-SURPRISE = 0.05  # the score that it costs to be turned from the prediction by as much as is to be expected
-SHADING = 0.5  # the weight of the shading's correlation beside the score
+WIDE_DOUBT = np.array([0.3, 0.3])  # radians and diameters
+NEAR, ANYWHERE = 2.5, 1000.0  # the object's sizes
+SHIFTS = 2
+JUST_LOST = 5  # frames
+WILD = 0.15  # radians from the prediction, beyond which a plain object's fit may have found the wrong side of a dip
+DISTINCT = 0.1  # radians
 FINALISTS = 2
-NEAR, ANYWHERE = 2.5, 1000.0  # object's sizes
-BACK = 1.3  # the support that a lost instance needs
-TURN = 24  # degrees
-TURNS = Rotation.from_rotvec(TURN * np.vstack([np.eye(3), -np.eye(3)]), degrees=True).as_matrix()
+LOOK, SHADING = 0.3, 0.5  # their weights beside the score
+SURPRISE = 0.05  # about the score that it costs to be as far from the prediction as can be expected
+
+# In a frame whose z is the line of sight.
+TILTS = Rotation.from_rotvec(15 * np.vstack([np.eye(3)[:2], -np.eye(3)[:2]]), degrees=True).as_matrix()
+TURNS = Rotation.from_rotvec(26 * np.vstack([np.eye(3), -np.eye(3)]), degrees=True).as_matrix()
 
 
 def begun(pose: Pose, model: ObjectModel, refiner: Refiner, frame: Frame) -> Instance | None:
     """From a search's pose, if the frame bears that out."""
     mesh, appearance = model.low_poly, Appearance(model, refiner)
-    start = Placement(np.array(pose.R, np.float64, order="C"), pose.R @ mesh.centre + pose.t)
+    start = CentredPose(np.array(pose.R, np.float64, order="C"), pose.R @ mesh.centre + pose.t)
     if (seen := frame.observation(mesh, *start, WIDE_MARGIN)) is None:
         return None
     appearance.assume(seen, start)
     fit = appearance.fitted(seen, start, MotionTerm(start, np.zeros(2), mesh.diameter), FIRST_ROUNDS, shaded=True)
-    return Instance(pose, model, appearance, fit, frame.time) if fit.evidence.support(0) >= 1 else None
+    shows = fit.evidence.edge >= LEAST_EDGE or fit.evidence.inner >= 1
+    return Instance(pose, appearance, fit, frame.time) if shows else None
 
 
 @dataclass(eq=False)
 class Follow:
     instance: Instance
     frame: Frame
-    others: Others
-
-    def __post_init__(self) -> None:
-        motion = self.instance.motion
-        self.expected = motion.predicted(self.frame.time) if self.instance.held else motion.last
+    others: Others = ()
 
     def __call__(self) -> Fit | None:
         """The fit that holds the instance in this frame, if any does."""
-        instance, appearance, doubt = self.instance, self.instance.appearance, self.instance.motion.doubt
-        fits, calm = [], max(doubt) < CALM
-        if instance.held:
-            rounds, margin = (CALM_ROUNDS, CALM_MARGIN) if calm else (BRISK_ROUNDS, WIDE_MARGIN)
-            fits = self._fitted([self.expected], doubt, rounds, margin)
-        self.quick = fits[0] if fits else None
-        if not any(map(self._as_usual, fits)):
-            fits += self._fitted(self._moved_starts(), WIDE_DOUBT, WIDE_ROUNDS, WIDE_MARGIN)
+        instance, expectation = self.instance, self.instance.expectation
+        turn, shift = instance.motion.doubt.tolist()
+        rounds, margin = (
+            (CALM_ROUNDS, CALM_MARGIN) if turn < CALM_TURN and shift < CALM_SHIFT else (BRISK_ROUNDS, WIDE_MARGIN)
+        )
+        fits = self._fitted([self._expected], instance.motion.doubt, rounds, margin) if instance.held else []
+        if not (fits and expectation.is_met(fits[0].evidence)):
+            fits += self._fitted(self._shifted_starts())
         if not fits:
             return None
-        best = max(fits, key=self._merit)
-        if not self._as_usual(best) or (appearance.plain and self._turn_from_expected(best) > WILD):
-            fits += self._fitted(_turned_starts(best.placement), WIDE_DOUBT, WIDE_ROUNDS, WIDE_MARGIN)
-        if appearance.plain and (len(fits) > 1 or not calm or appearance.has_turned(best.placement)):
-            fits = self._shaded(fits)
-        best = max(fits, key=self._merit)
-        return best if best.evidence.support(instance.best_edge) >= (1 if instance.held else BACK) else None
+        for turns in (TILTS, TURNS) if turn < WILD else (TURNS,):
+            if self._may_be_turned(best := self._best(fits)):
+                fits += self._fitted(_turned(best.placement, turns))
 
-    def _fitted(self, starts: list[Placement], doubt: np.ndarray, rounds: Sequence[int], margin: float) -> list[Fit]:
-        instance, fits = self.instance, []
+        if not expectation.painted:
+            eventful = len(fits) > 1 or turn >= CALM_TURN or expectation.suspicion > 0
+            if (eventful and instance.appearance.shades) or instance.appearance.has_turned(fits[0].placement):
+                fits = self._shaded(fits)
+        best = self._best(fits)
+        holds = expectation.support(best.evidence) >= 1 if instance.held else expectation.recognises(best.evidence)
+        return best if holds else None
+
+    @cached_property
+    def _expected(self) -> CentredPose:
+        motion = self.instance.motion
+        return motion.predicted(self.frame.time) if self.instance.held else motion.last
+
+    def _fitted(
+        self,
+        starts: list[CentredPose],
+        doubt: np.ndarray = WIDE_DOUBT,
+        rounds: Sequence[int] = WIDE_ROUNDS,
+        margin: float = WIDE_MARGIN,
+    ) -> list[Fit]:
+        mesh, fits = self.instance.mesh, []
         for start in starts:
-            if seen := instance.observe(self.frame, start, margin, self.others):
-                prior = MotionTerm(start, doubt, instance.mesh.diameter)
-                fits.append(instance.appearance.fitted(seen, start, prior, rounds))
+            if seen := self.frame.observation(mesh, *start, margin):
+                seen, prior = with_occluders(seen, start, margin, self.others), MotionTerm(start, doubt, mesh.diameter)
+                fits.append(self.instance.appearance.fitted(seen, start, prior, rounds))
         return fits
+
+    def _shifted_starts(self) -> list[CentredPose]:
+        instance, last = self.instance, self.instance.last
+        shares, reach = instance.appearance.colours.overall, NEAR if instance.held else ANYWHERE
+        return [self._expected, *likely_shifts(last.seen, last.placement, shares, self.frame, reach, SHIFTS)]
+
+    def _may_be_turned(self, fit: Fit) -> bool:
+        expectation = self.instance.expectation
+        if expectation.is_met(fit.evidence):
+            return not expectation.painted and _angle(fit.placement, self._expected) > WILD
+        return self.instance.missed < JUST_LOST or expectation.support(fit.evidence) >= 1
 
     def _shaded(self, fits: list[Fit]) -> list[Fit]:
         """The best few that differ, fitted again with the shading, which tells apart poses with one outline."""
         finalists: list[Fit] = []
         for fit in sorted(fits, key=self._merit, reverse=True):
-            if len(finalists) < FINALISTS and all(_turn(fit.placement, other.placement) > 0.1 for other in finalists):
+            if all(_angle(fit.placement, other.placement) > DISTINCT for other in finalists):
                 finalists.append(fit)
-        shaded, diameter = [], self.instance.mesh.diameter
-        for fit in finalists:
-            prior = (
-                MotionTerm(self.expected, self.instance.motion.doubt, diameter)
-                if fit is self.quick
-                else MotionTerm(fit.placement, WIDE_DOUBT, diameter)
-            )
-            shaded.append(self.instance.appearance.fitted(fit.seen, fit.placement, prior, SHADED_ROUNDS, shaded=True))
-        return shaded
+        fitted = self.instance.appearance.fitted
+        return [fitted(fit.seen, fit.placement, fit.prior, SHADED_ROUNDS, shaded=True) for fit in finalists[:FINALISTS]]
 
-    def _as_usual(self, fit: Fit) -> bool:
-        instance, evidence = self.instance, fit.evidence
-        return evidence.score >= AS_USUAL * instance.usual_score and evidence.support(instance.best_edge) >= BACK
+    def _best(self, fits: list[Fit]) -> Fit:
+        return fits[0] if len(fits) == 1 else max(fits, key=self._merit)
 
     def _merit(self, fit: Fit) -> float:
-        surprise = self._turn_from_expected(fit) / (self.instance.motion.doubt[0] + 0.05)
-        return fit.evidence.score + SHADING * fit.evidence.shading - SURPRISE * np.log1p(surprise**2)
-
-    def _turn_from_expected(self, fit: Fit) -> float:
-        return _turn(fit.placement, self.expected)
-
-    def _moved_starts(self) -> list[Placement]:
-        instance, last = self.instance, self.instance.last
-        shares, reach = instance.appearance.colours.overall, NEAR if instance.held else ANYWHERE
-        return [self.expected, *likely_shifts(last.seen, last.placement, shares, self.frame, reach, 2)]
+        evidence = fit.evidence
+        surprise = _angle(fit.placement, self._expected) / (self.instance.motion.doubt[0] + DISTINCT)
+        return evidence.score + LOOK * evidence.look + SHADING * evidence.shading - SURPRISE * math.log1p(surprise**2)
 
 
-def _turn(first: Placement, second: Placement) -> float:
-    """Radians."""
-    return math.acos(min(max((np.vdot(first.R, second.R) - 1) / 2, -1), 1))
+def _angle(first: CentredPose, second: CentredPose) -> float:
+    return math.acos(min(max((float(np.vdot(first.R, second.R)) - 1) / 2, -1), 1))
 
 
-def _turned_starts(placement: Placement) -> list[Placement]:
-    """About the line of sight, and the two axes across it."""
+def _turned(placement: CentredPose, turns: np.ndarray) -> list[CentredPose]:
     facing = turn_towards(placement.centre)
-    return [Placement(facing.T @ turn @ facing @ placement.R, placement.centre) for turn in TURNS]
+    return [CentredPose(facing.T @ turn @ facing @ placement.R, placement.centre) for turn in turns]

@@ -1,10 +1,9 @@
 """What an instance looks like, by its mesh and by the frames so far, and fitting that to a frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from ..objects.model import ObjectModel
@@ -16,31 +15,31 @@ from ..refine.shading import ShadingTerm, nearest_view
 from ..refine.solver import Term, solve
 from ..verify.depth_cues import surface_shares
 from ..verify.surface_cues import shading_cues
-from .colours import Colours, share_map
+from .colours import Colours
 from .evidence import Evidence
-from .motion import MotionTerm, Placement
+from .motion import CentredPose, MotionTerm
 from .patches import Levels, painted_patches, seen_patches
 from .region import ROUNDS, RegionTerm, support_of
 from .texture import TextureTerm, share_found
 
-PAINT_WEIGHT, DEPTH_WEIGHT, SHADING_WEIGHT = 1.0, 0.5, 0.15
+PAINT_WEIGHT, DEPTH_WEIGHT, SHADING_WEIGHT = 4.0, 0.5, 0.3
 # Shading and highlights stay with the light as an object turns, and only print turns with it.
-LOOK_WEIGHTS = (0.1, 1.0)  # on a plain object and on a printed one
+LOOK_WEIGHTS = (0.1, 1.5)  # on a plain object and on a printed one
 LASTING = (0.4, 0.65)  # the shares of a look that are still found after a turn, likewise
-PAINTED = 0.2  # the share of the mesh's patches that are usually found, from which shading adds nothing
 LAST_ROUND = len(ROUNDS) - 1
 NEW_VIEW = np.cos(np.radians(8))  # a look is taken again once the object has turned so far,
 OLD_LOOK = 15  # or after so many frames, if nothing has come in front of it
 LEAST_TRUST = 0.15  # in the colours at a point of the outline that shows no edge
 KEPT_VIEWS = 16
 ROUGHNESS = 1.5  # depth's tolerance against a photo's: in motion, the two sensors are not quite in step
-MASKED = 0
+SHADES, WELL_SHADED = 0.3, 0.8  # correlations with the lit surface
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    placement: Placement
+    placement: CentredPose
     seen: Observation
+    prior: MotionTerm
     outline: np.ndarray
     support: np.ndarray  # (n,) for each point of the outline
     evidence: Evidence
@@ -49,23 +48,24 @@ class Fit:
 class Appearance:
     def __init__(self, model: ObjectModel, refiner: Refiner) -> None:
         self.model, self.colours = model, Colours()
+        self.smear = 1.0  # how much wider than at rest its edges may be
         self._inset = float(refiner.inset) if model.scanned else 0.0
         self._painted = lru_cache(KEPT_VIEWS)(lambda view: painted_patches(model.surfaces[view]))
         self._look: Levels | None = None
         self._look_from, self._look_age = np.zeros(3), 0
-        self._paint, self._lasting = 0.0, sum(LASTING) / 2  # running means
+        self._shading, self._lasting = SHADES, sum(LASTING) / 2  # running means
 
     @property
-    def plain(self) -> bool:
-        """Whether the mesh's colours give the texture term too little to hold on to."""
-        return self._paint < PAINTED
+    def shades(self) -> bool:
+        """Whether the lit mesh has looked like the object, as it does not where that has a print that the mesh lacks."""
+        return self._shading >= SHADES
 
-    def has_turned(self, placement: Placement) -> bool:
+    def has_turned(self, placement: CentredPose) -> bool:
         """Since its look was taken."""
         return bool(_sight(placement) @ self._look_from < NEW_VIEW)
 
     def fitted(
-        self, seen: Observation, start: Placement, prior: MotionTerm, rounds: Sequence[int], shaded: bool = False
+        self, seen: Observation, start: CentredPose, prior: MotionTerm, rounds: Sequence[int], shaded: bool = False
     ) -> Fit:
         """With `shaded`, the lit surface is compared as well, which takes longer than all else."""
         mesh, model = seen.mesh, self.model
@@ -78,12 +78,12 @@ class Appearance:
         if seen.pyramid.photo.depth is not None:
             depth = DepthTerm(seen, model.surfaces, DEPTH_WEIGHT)
         if shaded:
-            shading = ShadingTerm(self._masked(seen), model.surfaces, SHADING_WEIGHT)
+            shading = ShadingTerm(seen, model.surfaces, SHADING_WEIGHT * min(self._shading / WELL_SHADED, 1) ** 2)
         terms: list[Term] = [term for term in (region, prior, paint, look, depth, shading) if term]
         solution = solve(mesh, start.R, start.centre - start.R @ mesh.centre, terms, rounds)
-        placement = Placement(solution.R, solution.R @ mesh.centre + solution.t)
+        placement = CentredPose(solution.R, solution.R @ mesh.centre + solution.t)
 
-        outline, rows = region.measured(*placement, LAST_ROUND)
+        outline, rows = region.measured(*placement, LAST_ROUND, self.smear)
         support = support_of(rows)
         found = {term.name: share_found(term.rows(*placement, LAST_ROUND)) for term in (paint, look) if term}
         if depth:
@@ -91,17 +91,20 @@ class Appearance:
             found |= {"depth": shares[1], "seen_through": shares[2]}
         if shading:
             found["shading"] = shading_cues(shading.compared(*seen.camera(*placement))[1])["shading"]
-        return Fit(placement, seen, outline, support, Evidence(float(support.sum()) / max(len(support), 1), **found))
+        return Fit(
+            placement, seen, prior, outline, support, Evidence(float(support.sum()) / max(len(support), 1), **found)
+        )
 
-    def assume(self, seen: Observation, placement: Placement) -> None:
+    def assume(self, seen: Observation, placement: CentredPose) -> None:
         """Learns the first colours, from a pose that is taken on trust."""
         outline = outline_seen(*seen.camera(*placement), *self.model.contours)
         self.colours.learn(seen.pyramid.photo.rgb, outline, np.ones(len(outline), np.float32), seen.unit)
 
     def learn(self, fit: Fit, unhidden: bool) -> None:
         seen, evidence = fit.seen, fit.evidence
-        self.colours.learn(seen.pyramid.photo.rgb, fit.outline, LEAST_TRUST + fit.support, seen.unit)
-        self._paint += (0.02 if self._look else 1) * (evidence.paint - self._paint)
+        self.colours.learn(seen.pyramid.photo.rgb, fit.outline, LEAST_TRUST + fit.support, self.smear * seen.unit)
+        if evidence.shading:
+            self._shading += (0.2 if self._look else 1) * (evidence.shading - self._shading)
         self._look_age += 1
         turned = self.has_turned(fit.placement)
         if turned and self._look:
@@ -110,13 +113,7 @@ class Appearance:
             self._look = seen_patches(seen, self.model.surfaces, *fit.placement, self.colours.overall)
             self._look_from, self._look_age = _sight(fit.placement), 0
 
-    def _masked(self, seen: Observation) -> Observation:
-        if not MASKED:
-            return seen
-        shares = cv2.blur(share_map(seen.pyramid.photo.rgb, self.colours.overall), (5, 5))
-        return replace(seen, mask=(shares > MASKED).view(np.uint8)[..., None])
 
-
-def _sight(placement: Placement) -> np.ndarray:
+def _sight(placement: CentredPose) -> np.ndarray:
     """The line of sight, in the mesh's axes."""
     return placement.centre @ placement.R / np.sqrt(placement.centre @ placement.centre)

@@ -13,7 +13,7 @@ SECTORS = 6  # of the outline, each with colours of its own
 LOCAL = (0.0, 0.8)  # how much a sector's own colours count against those of all, on the object and around it
 BAND = (1.5, 14.0)  # units from the outline, to each side
 SAMPLES = 10  # in each band
-RATES = (0.15, 0.25)  # how much of the object's and of the surroundings' colours a frame replaces
+RATES = (0.05, 0.25)  # how much of the object's and of the surroundings' colours a frame replaces
 RARE = 2e-4  # the frequency below which a colour says nothing
 
 

@@ -1,17 +1,23 @@
-"""How well a frame bears out a pose, and whether that is enough to hold the object."""
+"""How well a frame bears out a pose, and what that means for an instance that has been seen better or worse."""
 
 from typing import NamedTuple
 
-ENOUGH_EDGE = 0.55  # of the instance's own best
+ENOUGH_EDGE = 0.55  # of the instance's best
 LEAST_EDGE = 0.25
-ENOUGH_PAINT, ENOUGH_LOOK, ENOUGH_DEPTH = 0.12, 0.2, 0.5
-MOST_SEEN_THROUGH = 0.35
+ENOUGH_PAINT, ENOUGH_LOOK, ENOUGH_DEPTH, ENOUGH_SHADING = 0.12, 0.2, 0.5, 0.65
+SEEN_THROUGH = 0.7  # the share of the surface at which nothing else counts any more
+PAINTED = 0.2  # the share of the mesh's patches that are found at best, from which they can be relied on
+RISING, FALLING = 0.3, 0.005  # the rates at which a best value follows each frame's
+AS_USUAL = 0.85  # of the usual score, from which a fit needs no second opinion
+AMPLE = 1.3  # support
+DOUBTFUL_EDGE, DOUBTFUL_PAINT = 0.7, 0.25  # of the best
+PATIENCE = 4  # how many times longer a doubt is borne while something else still fits
 
 
 class Evidence(NamedTuple):
-    """Each is a share of the whole object, so whatever is hidden lowers it."""
+    """Shares are of the whole object, so whatever is hidden lowers them."""
 
-    edge: float  # of the outline that lies on an edge
+    edge: float  # the share of the outline that lies on an edge
     paint: float = 0.0  # of the patches of the mesh's own colours that are found
     look: float = 0.0  # of the patches of an earlier frame that are found
     depth: float = 0.0  # of the surface that the sensor measures
@@ -20,18 +26,58 @@ class Evidence(NamedTuple):
 
     @property
     def score(self) -> float:
-        """For comparing poses of one instance."""
-        return self.edge + self.paint + 0.5 * self.look + 0.5 * self.depth - self.seen_through
+        """For comparing poses. An earlier look is left out, as it follows whatever it was taken from."""
+        return self.edge + 1.5 * self.paint + 0.5 * self.depth - self.seen_through
 
-    def anchoring(self, best_edge: float) -> float:
-        """From 1, the mesh itself is seen there. An earlier look is left out: it follows whatever it was taken from."""
-        edge = self.edge / max(ENOUGH_EDGE * best_edge, LEAST_EDGE)
-        return _jointly(edge, self.paint / ENOUGH_PAINT, self.depth / ENOUGH_DEPTH)
+    @property
+    def inner(self) -> float:
+        """From 1, the mesh's surface is seen there, whatever its outline."""
+        return _jointly(self.paint / ENOUGH_PAINT, self.depth / ENOUGH_DEPTH, max(self.shading, 0) / ENOUGH_SHADING)
 
-    def support(self, best_edge: float) -> float:
-        """From 1, the object is held."""
-        solid = max(1 - (self.seen_through / (2 * MOST_SEEN_THROUGH)) ** 2, 0) ** 2
-        return solid * _jointly(self.anchoring(best_edge), self.look / ENOUGH_LOOK)
+
+class Expectation:
+    """What an instance's evidence has been."""
+
+    def __init__(self, first: Evidence) -> None:
+        self.score, self.edge, self.paint = first.score, first.edge, first.paint  # near the best of late
+        self.suspicion = 0.0  # the frames in a row that fell short of it
+
+    @property
+    def painted(self) -> bool:
+        return self.paint >= PAINTED
+
+    def update(self, evidence: Evidence) -> None:
+        shortfall = self._shortfall(evidence)
+        self.suspicion = self.suspicion + shortfall if shortfall else 0.0
+        # After a drop the wider fits have been tried, and need not be again in every frame.
+        tried = evidence.score < AS_USUAL * self.score
+        self.score += (RISING if tried or evidence.score > self.score else FALLING) * (evidence.score - self.score)
+        self.edge += (RISING if evidence.edge > self.edge else FALLING) * (evidence.edge - self.edge)
+        self.paint += (RISING if evidence.paint > self.paint else FALLING) * (evidence.paint - self.paint)
+
+    def anchoring(self, evidence: Evidence) -> float:
+        """From 1, the mesh itself is seen there."""
+        return _jointly(evidence.edge / max(ENOUGH_EDGE * self.edge, LEAST_EDGE), evidence.inner)
+
+    def support(self, evidence: Evidence) -> float:
+        """From 1, the instance is held."""
+        solid = max(1 - (evidence.seen_through / SEEN_THROUGH) ** 2, 0) ** 2
+        return solid * _jointly(self.anchoring(evidence), evidence.look / ENOUGH_LOOK)
+
+    def is_met(self, evidence: Evidence) -> bool:
+        return evidence.score >= AS_USUAL * self.score and self.support(evidence) >= AMPLE
+
+    def recognises(self, evidence: Evidence) -> bool:
+        """After it was lost. Some place in some frame will fit its outline by chance, so more must fit than that."""
+        if self.painted:
+            return evidence.paint >= 2 * DOUBTFUL_PAINT * self.paint and self.support(evidence) >= AMPLE
+        inside = _jointly(evidence.inner, evidence.look / (2 * ENOUGH_LOOK))
+        return evidence.edge >= DOUBTFUL_EDGE * self.edge and inside >= 0.8 and self.support(evidence) >= AMPLE
+
+    def _shortfall(self, evidence: Evidence) -> float:
+        if evidence.edge < DOUBTFUL_EDGE * self.edge and evidence.inner < 1:
+            return 1 / PATIENCE if evidence.look >= ENOUGH_LOOK else 1.0
+        return 1 / PATIENCE if self.painted and evidence.paint < DOUBTFUL_PAINT * self.paint else 0.0
 
 
 def _jointly(*parts: float) -> float:

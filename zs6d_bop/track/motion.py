@@ -17,7 +17,7 @@ STILL = 0.004  # diameters across the line of sight; a move this small is as lik
 SLOWEST = 0.1  # the least share of a move that is reported at once
 
 
-class Placement(NamedTuple):
+class CentredPose(NamedTuple):
     """A pose as the solver has it, in the camera's frame."""
 
     R: np.ndarray
@@ -27,18 +27,18 @@ class Placement(NamedTuple):
 class Motion:
     """Turning and shifting each go on by as much as they have lately: fully if steady, and not at all if erratic."""
 
-    def __init__(self, placement: Placement, time: float, diameter: float) -> None:
+    def __init__(self, placement: CentredPose, time: float, diameter: float) -> None:
         self.last, self.time, self._diameter = placement, time, diameter
         self._interval = 1.0
         self._step = np.zeros((2, 3))  # the last rotation vector and shift in diameters, in the camera's axes
         self._products, self._squares = np.zeros(2), np.zeros(2)  # of successive steps
         self.doubt = np.array([0.1, 0.1])  # how far predictions have lately been off
 
-    def predicted(self, time: float) -> Placement:
+    def predicted(self, time: float) -> CentredPose:
         turn, shift = self._expected(time)
-        return Placement(cv2.Rodrigues(turn)[0] @ self.last.R, self.last.centre + shift * self._diameter)
+        return CentredPose(cv2.Rodrigues(turn)[0] @ self.last.R, self.last.centre + shift * self._diameter)
 
-    def record(self, placement: Placement, time: float) -> None:
+    def record(self, placement: CentredPose, time: float) -> None:
         turn = cv2.Rodrigues(placement.R @ self.last.R.T)[0][:, 0]
         step = np.array([turn, (placement.centre - self.last.centre) / self._diameter])
         surprise = np.sqrt(((step - self._expected(time)) ** 2).sum(1))
@@ -47,6 +47,12 @@ class Motion:
         self._products = MEMORY * self._products + (step * before).sum(1)
         self._squares = MEMORY * self._squares + (before * before).sum(1)
         self._step, self._interval, self.last, self.time = step, time - self.time, placement, time
+
+    @property
+    def speed(self) -> float:
+        """Diameters by which the outline lately moved in a frame, across the line of sight."""
+        turn, (across, down, _) = self._step.tolist()
+        return math.hypot(across, down, 0.3 * math.hypot(*turn))
 
     def _expected(self, time: float) -> np.ndarray:
         momentum = np.minimum(np.maximum(self._products, 0) / (self._squares + 1e-5), 1)
@@ -62,7 +68,7 @@ class MotionTerm:
 
     name: ClassVar[str] = "motion"
 
-    expected: Placement
+    expected: CentredPose
     doubt: np.ndarray  # (2,) radians and diameters
     diameter: float
 
@@ -70,9 +76,9 @@ class MotionTerm:
         return _rows(step_between(R, centre, *self.expected, self.diameter), self.doubt)
 
 
-def steadied(shown: Placement, measured: Placement, diameter: float) -> Placement:
+def steadied(shown: CentredPose, measured: CentredPose, diameter: float) -> CentredPose:
     """From the pose that was reported last towards the new one: all the way, unless the move is too small to see."""
-    return Placement(*_steadied(*shown, *measured, diameter))
+    return CentredPose(*_steadied(*shown, *measured, diameter))
 
 
 @compiled(error_model="numpy")

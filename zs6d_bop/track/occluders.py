@@ -10,15 +10,15 @@ from ..geometry.camera import resized_intrinsics
 from ..geometry.mesh import Mesh
 from ..refine.observation import Observation
 from ..render.surface import draw_depth
-from .motion import Placement
+from .motion import CentredPose
 
 SHRINK = 4  # of the window, for drawing the others
 CLEARLY = 0.3  # diameters before the object's nearest point, beside how far it may have come
 
+type Others = Sequence[tuple[Mesh, CentredPose]]
 
-def with_occluders(
-    seen: Observation, placement: Placement, doubt: float, others: Sequence[tuple[Mesh, Placement]]
-) -> Observation:
+
+def with_occluders(seen: Observation, placement: CentredPose, doubt: float, others: Others) -> Observation:
     """`doubt` is how many diameters the placement may be off."""
     photo, mesh = seen.pyramid.photo, seen.mesh
     height, width = photo.rgb.shape[:2]

@@ -41,10 +41,10 @@ class Round(NamedTuple):
 ROUNDS = (
     Round(2.5, 14.0, 8.0, 16.0, 8.0, 0.5, 0.1),
     Round(1.5, 8.0, 4.0, 8.0, 8.0, 1.0, 0.2),
-    Round(1.0, 5.0, 2.5, 5.0, 7.0, 2.0, 0.4),
-    Round(0.8, 3.0, 1.5, 3.0, 6.0, 3.0, 0.7),
-    Round(0.6, 2.0, 1.2, 2.0, 5.0, 4.0, 1.0),
-    Round(0.6, 1.5, 1.0, 1.2, 5.0, 4.0, 1.0),
+    Round(1.0, 5.0, 2.5, 5.0, 7.0, 2.5, 0.4),
+    Round(0.8, 3.0, 1.5, 3.0, 6.0, 3.5, 0.7),
+    Round(0.6, 2.0, 1.2, 2.0, 5.0, 5.0, 1.0),
+    Round(0.6, 1.5, 1.0, 1.2, 5.0, 5.0, 1.0),
 )
 SIDE = 5  # samples to each side of a step
 SAMPLES = CANDIDATES + 2 * SIDE
@@ -66,13 +66,15 @@ class RegionTerm:
     def rows(self, R: np.ndarray, centre: np.ndarray, round: int) -> np.ndarray:
         return self.measured(R, centre, round)[1]
 
-    def measured(self, R: np.ndarray, centre: np.ndarray, round: int) -> tuple[np.ndarray, np.ndarray]:
-        """The outline, and a row for each of its points."""
+    def measured(
+        self, R: np.ndarray, centre: np.ndarray, round: int, smear: float = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The outline, and a row for each of its points. A blurred edge is measured in units `smear` times as large."""
         seen = self.observation
         camera, eye = seen.camera(R, centre)
         outline, rgb = outline_seen(camera, eye, *self.contours), seen.pyramid.photo.rgb
         inset = self.inset * seen.size
-        return outline, _rows(camera, outline, rgb, self.shares, seen.hidden, seen.unit, inset, *ROUNDS[round])
+        return outline, _rows(camera, outline, rgb, self.shares, seen.hidden, smear * seen.unit, inset, *ROUNDS[round])
 
 
 @compiled(fastmath=True, error_model="numpy")

@@ -11,7 +11,7 @@ from ..refine.observation import Observation
 from ..render.surface import draw_depth
 from .colours import share_map
 from .frame import Frame
-from .motion import Placement
+from .motion import CentredPose
 
 ACROSS = 22  # pixels that the object shrinks to
 RING = 3  # pixels around the silhouette, where its colours should end
@@ -19,8 +19,8 @@ PLAIN = 8.0  # grey levels of deviation, below which a pattern counts for little
 
 
 def likely_shifts(
-    last: Observation, placement: Placement, shares: np.ndarray, frame: Frame, reach: float, count: int
-) -> list[Placement]:
+    last: Observation, placement: CentredPose, shares: np.ndarray, frame: Frame, reach: float, count: int
+) -> list[CentredPose]:
     """So many at most, best first, within `reach` times the object's size of where the `last` observation had it."""
     before = last.pyramid.photo
     shrunk = _resized(before, min(ACROSS / last.size, 1))
@@ -73,7 +73,7 @@ def _correlated(values: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     return cv2.filter2D(values, -1, kernel.astype(np.float32), borderType=cv2.BORDER_REPLICATE)
 
 
-def _seen_along(placement: Placement, ray: np.ndarray) -> Placement:
+def _seen_along(placement: CentredPose, ray: np.ndarray) -> CentredPose:
     """Swung about the camera, so that it looks the same there."""
     swing = turn_towards(ray).T @ turn_towards(placement.centre)
-    return Placement(swing @ placement.R, swing @ placement.centre)
+    return CentredPose(swing @ placement.R, swing @ placement.centre)
