@@ -7,7 +7,7 @@ from ..coarse.variants import look_alikes
 from ..detect.from_poses import masks_from_poses, unclaimed
 from ..objects.model import Models
 from ..records import Photo, Pose
-from ..scene.equivalence import UNLIKELY
+from ..scene.equivalence import UNLIKELY, repeats
 from ..scene.occlusion import occlusions
 from .coarse import CoarsePoses
 from .frontier import FIRST_VIEWS, Frontier, detection_of
@@ -15,6 +15,7 @@ from .hypotheses import Hypotheses
 from .settings import SearchSettings
 
 CONTENDERS = 2  # hypotheses of a look-alike on a settled mask
+SAME_START = 0.03  # diameters
 
 
 @dataclass(eq=False)
@@ -26,6 +27,7 @@ class FollowUp:
     hypotheses: Hypotheses
     settings: SearchSettings
     done: set[int] = field(default_factory=set)  # the hypotheses that need none
+    ceded: list[Pose] = field(default_factory=list)  # those that were refined again without the others' pixels
 
     def __call__(self) -> None:
         settings, hypotheses = self.settings, self.hypotheses
@@ -84,4 +86,7 @@ class FollowUp:
                 rest = None if pose.exact_mask else unclaimed(detection_of(pose), theirs)
                 if rest and rest.mask is not pose.mask:
                     ceding.append(replace(pose, mask=rest.mask))
+            # A repeat would count as a second vote for the pose.
+            ceding = [pose for pose in ceding if not repeats(pose, self.ceded, self.models, SAME_START)]
+        self.ceded += ceding
         return ceding

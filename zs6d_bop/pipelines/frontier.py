@@ -7,17 +7,20 @@ from functools import reduce
 import numpy as np
 
 from ..detect.from_poses import silhouette, unclaimed
+from ..detect.leftovers import leftover_masks
 from ..geometry.regions import overlap
+from ..networks.segmenter import Sam2Segmenter
 from ..objects.model import Models
 from ..records import RIGHT_WITHIN, Detection, ObjectId, Photo, Pose, best_first
-from ..scene.equivalence import distances, merged
+from ..scene.equivalence import merged, repeats, same_mask
 from ..scene.layout import MOSTLY_TAKEN
 from ..scene.limits import COARSE_SLACK, in_limits
 
 FIRST_VIEWS = 4  # tried on a new mask; the rest wait until the mask looks promising
 UNBROKEN = 0.08  # the most of an outline that may lie off its mask and lack an edge, if all of it shows
 CONTEST = 0.6  # of a leader's detection score, from which another object may try its mask
-SAME_MASK, ROUGHLY = 0.85, 0.75  # share of each that lies in the other
+PILE = 0.4  # of a found instance's detection score, from which a mask may hold more instances
+ROUGHLY = 0.75  # share of each of two masks that lies in the other
 
 
 class Frontier:
@@ -28,6 +31,7 @@ class Frontier:
         self._spent: set[Detection] = set()  # until more pixels are closed
         self._untried: list[Pose] = []
         self._tried: list[Pose] = []
+        self._piles: dict[ObjectId, np.ndarray] = {}  # where an object's masks lie, less the spots that were prompted
         self.closed = dict.fromkeys((found.object for found in detections), np.zeros(photo.rgb.shape[:2], bool))
         self.upright: list[Pose] = []  # every coarse pose from a crop that was not turned
 
@@ -52,11 +56,23 @@ class Frontier:
                 break
             if detection.object == name and detection not in self._spent:
                 self._spent.add(detection)
-                rest = unclaimed(detection, self.closed[name])
-                if rest and not any(other.object == name and _same(rest.mask, other.mask) for other in self._offered):
-                    masks.append(rest)
-                    self._offered.append(rest)
+                masks += self._offer(detection)
         return masks
+
+    def masks_in_pile(
+        self, leaders: Sequence[Pose], name: ObjectId, count: int, segmenter: Sam2Segmenter
+    ) -> list[Detection]:
+        """Once an instance is found, so many prompts go where the object's masks lie and no likely pose does."""
+        if not (found := [pose for pose in leaders if pose.object == name]):
+            return []
+        score = min(pose.cues["detection"] for pose in found)
+        if name not in self._piles:
+            masks = [one.mask for one in self._detections if one.object == name and one.score > PILE * score]
+            self._piles[name] = reduce(np.logical_or, masks, np.zeros_like(self.closed[name]))
+        explained = reduce(np.logical_or, (pose.region for pose in leaders), self.closed[name])
+        area = max(np.count_nonzero(pose.region) for pose in found)
+        masks = leftover_masks(self._photo, self._piles[name], explained, area, count, segmenter)
+        return [new for mask in masks for new in self._offer(Detection(name, mask, score))]
 
     def contested(self, poses: Sequence[Pose]) -> list[Detection]:
         """The poses' masks, for each other object that the detector finds about as likely there, if it is new there."""
@@ -64,10 +80,10 @@ class Frontier:
         for pose in poses:
             least, tried = CONTEST * pose.cues["detection"], {pose.object}
             for found in self._detections:
-                if found.score >= least and found.object not in tried and _same(found.mask, pose.region, ROUGHLY):
+                if found.score >= least and found.object not in tried and same_mask(found.mask, pose.region, ROUGHLY):
                     tried.add(found.object)
                     refined = (other.region for other in self._tried if other.object == found.object)
-                    if not any(_same(mask, found.mask, ROUGHLY) for mask in refined):
+                    if not any(same_mask(mask, found.mask, ROUGHLY) for mask in refined):
                         masks.append(found)
         return masks
 
@@ -105,25 +121,23 @@ class Frontier:
             if len(starts) == count:
                 break
             self._untried.remove(pose)
-            if self._free(pose) and not (self._merge and self._repeats(pose)):
+            if self._free(pose) and not (self._merge and repeats(pose, self._tried, self._models, RIGHT_WITHIN)):
                 starts.append(pose)
                 self._tried.append(pose)
         return starts
 
+    def _offer(self, detection: Detection) -> list[Detection]:
+        """What is not closed of it, unless that was offered before."""
+        name = detection.object
+        rest = unclaimed(detection, self.closed[name])
+        if not rest or any(other.object == name and same_mask(rest.mask, other.mask) for other in self._offered):
+            return []
+        self._offered.append(rest)
+        return [rest]
+
     def _free(self, pose: Pose) -> bool:
         return overlap(pose.region, self.closed[pose.object])[0] < MOSTLY_TAKEN
-
-    def _repeats(self, pose: Pose) -> bool:
-        tried = [other for other in self._tried if other.object == pose.object]
-        for other, apart in zip(tried, distances(pose, tried, self._models[pose.object])[0]):
-            if apart < RIGHT_WITHIN and _same(pose.region, other.region):
-                return True
-        return False
 
 
 def detection_of(pose: Pose) -> Detection:
     return Detection(pose.object, pose.region, pose.cues["detection"], pose.exact_mask)
-
-
-def _same(first: np.ndarray, second: np.ndarray, share: float = SAME_MASK) -> bool:
-    return first is second or min(overlap(first, second)) > share

@@ -21,6 +21,7 @@ from .hypotheses import Hypotheses
 from .settings import SearchSettings
 
 TURNED_MASKS = 3  # per instance and wave
+PILE_PROMPTS = 2  # the same
 FURTHER_INSTANCE = 0.45  # of the detection scores of those that were found, which a further one has at least
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
 NEARLY_CLEAR = 3.0  # times lower odds than a settled pose's
@@ -54,7 +55,7 @@ class Search:
 
         found: Counter[ObjectId] = Counter()
         for wave in range(1, settings.waves + MOST_WAVES):
-            before, found = found, self._found()
+            before, found = found, Counter(pose.object for pose in self._found())
             if not (missing := self._missing(found, before, wave)):
                 break
             # The backbone knows upright things best, and which way is up is unknown, so crops are also tried turned.
@@ -78,6 +79,10 @@ class Search:
                 # With no count, the search would else go through all the clutter after every instance.
                 scores = [pose.cues["detection"] for pose in settled if pose.object == name and not self.counts[name]]
                 fresh += frontier.next_masks(name, masks * count, FURTHER_INSTANCE * min(scores, default=-math.inf))
+        if self.settings.remask and self.settings.compete:
+            with stage("remask"):
+                for name, count in missing.items():
+                    fresh += frontier.masks_in_pile(self._found(), name, PILE_PROMPTS * count, self.settings.segmenter)
         doubted = [pose for pose in self.hypotheses.leaders.values() if pose.object in missing and pose not in settled]
         upright = self.coarse_poses(fresh, FIRST_VIEWS)
         upright += self.coarse_poses([detection_of(pose) for pose in doubted], 2 * FIRST_VIEWS)
@@ -106,10 +111,10 @@ class Search:
         # A tie between two poses of a part that is plainly there lowers the confidence, but does not hide the part.
         return best_first(one for one in poses if self.counts[one.object] or (one.presence or 0) >= settings.threshold)
 
-    def _found(self) -> Counter[ObjectId]:
+    def _found(self) -> list[Pose]:
         """The instances that need no more waves. One that is likelier than not seldom gains by them."""
         least = self.settings.clear / (self.settings.clear + NEARLY_CLEAR * (1 - self.settings.clear))
-        return Counter(pose.object for pose in self.hypotheses.leaders.values() if pose.confidence >= least)
+        return [pose for pose in self.hypotheses.leaders.values() if pose.confidence >= least]
 
     def _missing(self, found: Counter[ObjectId], before: Counter[ObjectId], wave: int) -> Missing:
         """Past the last wave, only objects of unknown count go on, and only while instances keep turning up."""

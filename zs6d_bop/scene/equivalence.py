@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..objects.model import ObjectModel
+from ..geometry.regions import overlap
+from ..objects.model import Models, ObjectModel
 from ..records import RIGHT_WITHIN, Matches, Pose
 
 PROBES = 24
 LENT_MATCHES = 24
 DEPTH_WEIGHT = 0.15  # a photo fixes depth far less well than the other two axes
+SAME_MASK = 0.85  # share of each that lies in the other
 AGREEING = 0.12  # diameters
 DISTINCT = 1.5 * RIGHT_WITHIN
 UNLIKELY = 0.05  # a hypothesis below this is not worth following up
@@ -29,6 +31,19 @@ def distances(pose: Pose, others: Sequence[Pose], model: ObjectModel) -> tuple[n
     theirs = theirs + centres * (centre[2] / centres[..., 2:] - 1) * (1 - DEPTH_WEIGHT)
     apart = np.sqrt(((theirs - own) ** 2).sum(3).max(2)) / mesh.diameter  # (others, symmetries)
     return apart.min(1), transforms[apart.argmin(1)]
+
+
+def same_mask(first: np.ndarray, second: np.ndarray, share: float = SAME_MASK) -> bool:
+    return first is second or min(overlap(first, second)) > share
+
+
+def repeats(pose: Pose, earlier: Sequence[Pose], models: Models, within: float) -> bool:
+    """Whether one of the earlier poses is of its object, on its mask, and within so many diameters of it."""
+    same = [other for other in earlier if other.object == pose.object]
+    for other, apart in zip(same, distances(pose, same, models[pose.object])[0]):
+        if apart < within and same_mask(pose.region, other.region):
+            return True
+    return False
 
 
 def merged(poses: Sequence[Pose], model: ObjectModel) -> list[Pose]:
