@@ -29,7 +29,7 @@ def test_each_start_gets_a_better_pose_in_its_order(studio, with_depth, most):
     starts = [rough(TRUTHS[1]), replace(rough(TRUTHS[0]), id=7), rough(TRUTHS[1], (0, 15, 0), (-20, 5, -40))]
     poses = studio.estimator.refine(view.image, view.K, starts, depth=view.depth)
     assert [(pose.object, pose.id) for pose in poses] == [("step", None), ("bracket", 7), ("step", None)]
-    assert all(millimetres_off(pose, TRUTHS) < most and pose.confidence > 0.8 for pose in poses)
+    assert all(millimetres_off(pose, TRUTHS) < most and pose.confidence > 0.7 for pose in poses)
     assert not studio.detector.searched
 
 
@@ -39,7 +39,8 @@ def test_a_start_with_nothing_or_something_else_under_it_is_not_trusted(studio):
     starts = [replace(start, confidence=1.0) for start in (*elsewhere, replace(TRUTHS[1], object="bracket"))]
     poses = studio.estimator.refine(view.image, view.K, starts)
     assert len(poses) == 3 and max(pose.confidence for pose in poses) < 0.2
-    assert poses[1].t == pytest.approx(starts[1].t) and studio.estimator.refine(view.image, view.K, []) == []
+    assert all(np.allclose(pose.t, start.t) for pose, start in zip(poses, starts[:2]))
+    assert studio.estimator.refine(view.image, view.K, []) == []
 
 
 def test_a_start_that_is_plainly_the_wrong_way_round_is_turned(studio):

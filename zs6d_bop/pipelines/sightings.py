@@ -24,6 +24,10 @@ SLIDE_STEP = 0.04  # diameters
 MOST_STEPS = 14  # to each side
 SHARED_MASK = 0.85  # share of each of two silhouettes that lies in the other, from which they get one mask
 FEWEST_PIXELS = 60
+WHOLLY_SEEN = {
+    "bare": 1.0,
+    "visible": 1.0,
+}  # the cues of a pose whose mask is its silhouette
 
 
 def in_frame(photo: Photo, pose: Pose, mesh: Mesh) -> bool:
@@ -76,6 +80,6 @@ def with_masks(photo: Photo, poses: Sequence[Pose], models: Models, segmenter: S
             alike = (i for i, prompt in enumerate(prompts) if min(overlap(drawn, prompt.region)) > SHARED_MASK)
             numbers.append(next(alike, len(prompts)))
             if numbers[-1] == len(prompts):
-                prompts.append(replace(pose, mask=drawn, cues={"bare": 1.0, "visible": 1.0}, id=len(prompts)))
+                prompts.append(replace(pose, mask=drawn, cues=WHOLLY_SEEN, id=len(prompts)))
         masks = {prompt.id: prompt.mask for prompt in masks_from_poses(photo, prompts, models, segmenter)}
     return [replace(pose, mask=masks[number]) if number in masks else None for pose, number in zip(poses, numbers)]

@@ -26,6 +26,7 @@ from .sightings import SENSED_SLIDE_ERROR, SLIDE_ERROR, carried, in_frame, slid,
 
 STRAYED = 0.3  # diameters across the line of sight, by which a view alone may move a pose and still mean the same
 CLEARLY = -1.5  # the log odds in a view from which that vouches for a pose
+HOPELESS = -5.0  # the log odds in all views below which a hypothesis is dropped
 CENTRE_ERROR, PIXEL_ERROR = 0.01, 0.5  # the deviation of one view's centre across its sight: diameters, and pixels
 
 
@@ -55,7 +56,9 @@ class World:
 
     def add(self, origin: int, poses: Sequence[Pose]) -> None:
         """Hypotheses in that view's frame. All are then refined again, since the new ones may correct the cameras."""
-        self._hypotheses += self._sighted(origin, poses)
+        scene = self._scene
+        kept = [n for n, score in enumerate(scene.scores) if score > HOPELESS or n in scene.leaders]
+        self._hypotheses = [self._hypotheses[number] for number in kept] + self._sighted(origin, poses)
         apart = self._scored([hypothesis.alone for hypothesis in self._hypotheses])
         with stage("views"):
             self._cameras = adjusted(self._given, [self._sightings(apart, one) for one in apart.likelier_than(LIKELY)])
@@ -65,7 +68,8 @@ class World:
             hypothesis = self._hypotheses[number]
             views = {hypothesis.origin, *apart.views_of(number)}
             start = self._cameras[hypothesis.origin].to_world(hypothesis.start)
-            return self._solved(start, [Evidence(pyramids[view], hypothesis.alone[view]) for view in sorted(views)])
+            evidence = [Evidence(pyramids[view], hypothesis.alone[view]) for view in sorted(views)]
+            return solved_in_views(self._refiner, start, evidence, self._catalogue[start.object])
 
         with stage("refine"):
             for hypothesis, pose in zip(self._hypotheses, thread_map(refined, range(len(self._hypotheses)))):
@@ -93,22 +97,24 @@ class World:
 
     def concluded(self) -> list[Pose]:
         """The leaders, polished and rated."""
-        scene, polished, poses = self._scene, self._polished(), []
+        scene, rated = self._scene, {}
         for view, photo in enumerate(self._photos):
             numbers = [number for number in scene.leaders if scene.best_views[number] == view]
             finalists = []
             for number in numbers:
                 cues = {**scene.best(number).cues, **scene.ties(number), "ranking": float(scene.scores[number])}
                 finalists.append(replace(scene.best(number), cues=cues))
-            rated = concluded(photo, finalists, self._counts, self._catalogue, self._refiner, self._settings)
-            for number, pose in zip(numbers, rated):
-                if len(scene.views_of(number)) == 1 or number not in polished:
-                    poses.append(self._cameras[view].to_world(pose))
-                    continue
+            poses = concluded(photo, finalists, self._counts, self._catalogue, self._refiner, self._settings)
+            rated.update(zip(numbers, map(self._cameras[view].to_world, poses)))
+
+        blind = {number for number, pose in rated.items() if pose.cues.get("contradicted")}  # the depth on them lies
+        for number, polished in self._polished(blind).items():
+            if len(scene.views_of(number)) > 1:
                 # Two views fix the distance, which one leaves to the mesh's size.
-                confidence = min(probability("confidence", pose.cues), pose.presence or 0)
-                poses.append(replace(pose, R=polished[number].R, t=polished[number].t, confidence=confidence))
-        return poses
+                pose = rated[number]
+                confidence = min(probability("confidence", pose.cues) * pose.cues.get("trust", 1), pose.presence or 0)
+                rated[number] = replace(pose, R=polished.R, t=polished.t, confidence=confidence)
+        return list(rated.values())
 
     def _sighted(self, origin: int, poses: Sequence[Pose]) -> list[_Hypothesis]:
         models, home = self._catalogue, self._cameras[origin]
@@ -150,8 +156,8 @@ class World:
                 appearances[view] = pose
         return appearances
 
-    def _polished(self) -> dict[int, Pose]:
-        """The likely leaders in finer units, now that it is known which hides which."""
+    def _polished(self, blind: set[int]) -> dict[int, Pose]:
+        """The likely leaders in finer units, now that it is known which hides which. The `blind` ones use no depth."""
         scene, pyramids = self._scene, self._pyramids()
         evidence: dict[int, list[Evidence]] = {number: [] for number in scene.likelier_than(LIKELY)}
         with stage("refine"):
@@ -162,12 +168,16 @@ class World:
                     if view in scene.views_of(number):
                         seen = replace(pose, matches=None)  # those are only as exact as a patch is wide
                         evidence[number].append(Evidence(pyramids[view], seen, hidden * np.uint8(255)))
-            poses = thread_map(lambda one: self._solved(self._hypotheses[one].pose, evidence[one], True), evidence)
-        return dict(zip(evidence, poses))
 
-    def _solved(self, pose: Pose, views: Sequence[Evidence], fine: bool = False) -> Pose:
-        solution = solved_in_views(self._refiner, pose, views, self._catalogue[pose.object], fine)
-        return replace(pose, R=solution.R, t=solution.t)
+            def polished(number: int) -> Pose:
+                refiner, pose = self._refiner, self._hypotheses[number].pose
+                model = self._catalogue[pose.object]
+                if number in blind:
+                    refiner = replace(refiner, depth=0)
+                    pose = solved_in_views(refiner, pose, evidence[number], model)
+                return solved_in_views(refiner, pose, evidence[number], model, fine=True)
+
+            return dict(zip(evidence, thread_map(polished, evidence)))
 
     def _pyramids(self) -> list[Pyramid]:
         """With the cameras as they are now placed."""
