@@ -94,15 +94,17 @@ def _follow(request: Request, frames: Iterator[Frame], output: Output) -> None:
         source.calibration, count=objects.counts, start=request.start or None, off_centre=True, live=source.live
     )
     recorder, tally, clock = None, Tally(), SteadyClock(source.rate)
+    print("Refining the start poses" if request.start else "Looking for the objects", flush=True)
     try:
-        with tracker, progress("tracking", source.length, rate_of="frames") as update, ExitStack() as files:
+        with tracker, ExitStack() as stack:
             for frame in frames:
-                poses = tracker(frame.shot.rgb, depth=frame.shot.depth, time=clock(frame.time))
+                poses = tracker(frame.shot, time=clock(frame.time))
                 if recorder is None:  # only now, so that a refusal leaves the earlier results
                     height, width = frame.shot.rgb.shape[:2]
                     view = PinholeView.of(source.calibration, width, height, OVERLAY_SIDE)
-                    files.enter_context(output.growing(symmetries))
-                    recorder = files.enter_context(Recorder(output.path, view, source.rate, meshes.__getitem__))
+                    stack.enter_context(output.growing(symmetries))
+                    recorder = stack.enter_context(Recorder(output.path, view, source.rate, meshes.__getitem__))
+                    update = stack.enter_context(progress("tracking", source.length, rate_of="frames"))
                 recorder.add(frame, poses)
                 tally.add(frame, poses)
                 update(tally.frames)

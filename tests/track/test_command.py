@@ -39,9 +39,9 @@ def tracking(monkeypatch):
         def __init__(self, K, **options):
             seen.options = options
 
-        def __call__(self, frame, depth=None, time=None):
-            seen.before(number := number_on(frame))
-            seen.depths.append(depth)
+        def __call__(self, shot, time):
+            seen.before(number := number_on(shot.rgb))
+            seen.depths.append(shot.depth)
             seen.times.append(time)
             return [] if number == LOST else [Pose("brick", np.eye(3), np.array([number, 0.0, 300]), 0.9, id=1)]
 

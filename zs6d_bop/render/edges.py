@@ -106,8 +106,10 @@ def _edges(depth: np.ndarray, normals: np.ndarray, to_ray: np.ndarray, reach: in
 def _cosine(normals: np.ndarray, x: int, y: int, dx: int, dy: int, reach: int) -> float:
     """Between the normals that lie `reach` pixels beyond two neighbours, on either side. 0 if one is off the object."""
     y1, x1, y2, x2 = y - reach * dy, x - reach * dx, y + (reach + 1) * dy, x + (reach + 1) * dx
-    first, second = normals[y1, x1], normals[y2, x2]
-    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
+    cosine = np.float32(0)
+    for k in range(3):
+        cosine += normals[y1, x1, k] * normals[y2, x2, k]
+    return float(cosine)
 
 
 @compiled(inline="always")

@@ -29,7 +29,7 @@ _AXIS_COLOURS = ((255, 60, 60), (60, 230, 60), (70, 120, 255))
 _AT_CAMERA = 0.01  # diameters in front of it
 _HIDDEN_BY = 0.15  # diameters by which a measured surface must be nearer to hide a pose; less may be the sensor's error
 _DOT_SPACING = 6  # line widths
-_INNER_COVER = 0.65  # so that the photo shows through a thread or a knurl
+_INNER_COVER = 0.7  # so that the photo shows through a thread or a knurl
 
 
 def at_or_behind_camera(mesh: Mesh, R: np.ndarray, t: np.ndarray) -> bool:
@@ -60,7 +60,7 @@ def draw_poses(
     `axes` draws the mesh's x, y and z in red, green and blue. Poses at or behind the camera are not drawn.
     """
     height, width = rgb.shape[:2]
-    numbers = [place if pose.id is None else pose.id for place, pose in enumerate(poses)]
+    numbers = [place if pose.id is None else pose.id - 1 for place, pose in enumerate(poses)]
     colours = colours or [PALETTE[number % len(PALETTE)] for number in numbers]
     line = max(1.0, max(height, width) / 640)
     picture, nearest = np.array(rgb, order="C"), np.full((height, width), np.inf, np.float32)
@@ -97,7 +97,7 @@ def _extent(patch: Patch) -> tuple[int, int, int, int]:
 def _ink(edges: np.ndarray, hidden: np.ndarray, line: float) -> np.ndarray:
     """(h, w, 2): how much of a dark rim and of the pose's colour each pixel gets; 1 covers it.
 
-    Each edge adds a soft spot, and their sum is a smooth line. The rim sets the outline off from any background.
+    Each edge adds a soft spot, and their sum is a smooth line. The rim sets it off from any background.
     """
     height, width = hidden.shape
     ink = np.zeros((height, width, 2), np.float32)
@@ -110,16 +110,15 @@ def _ink(edges: np.ndarray, hidden: np.ndarray, line: float) -> np.ndarray:
         elif outline:
             radius, strength, rim = 1.4 * line, 1.0 / line, 0.22 / line
         else:
-            radius, strength, rim = 1.2 * line, 0.9 / line, 0.0
+            radius, strength, rim = 1.2 * line, 1.0 / line, 0.2 / line
         most = 1.0 if outline else _INNER_COVER
-        middle_x, middle_y, reach = (x + x2) / 2, (y + y2) / 2, int(2 * radius if rim else radius) + 1
+        middle_x, middle_y, reach = (x + x2) / 2, (y + y2) / 2, int(2 * radius) + 1
         for row in range(max(y2 - reach, 0), min(y + reach + 1, height)):
             for column in range(max(x2 - reach, 0), min(x + reach + 1, width)):
                 squared = ((column - middle_x) ** 2 + (row - middle_y) ** 2) / radius**2
-                ink[row, column, 0] += rim * max(1 - squared / 4, 0) ** 2
-                so_far = ink[row, column, 1]
-                if so_far < most:
-                    ink[row, column, 1] = min(so_far + strength * max(1 - squared, 0) ** 2, most)
+                dark, bright = ink[row, column, 0], ink[row, column, 1]
+                ink[row, column, 0] = max(dark, min(dark + rim * max(1 - squared / 4, 0) ** 2, most / 2))
+                ink[row, column, 1] = max(bright, min(bright + strength * max(1 - squared, 0) ** 2, most))
     return ink
 
 
@@ -138,7 +137,7 @@ def _paint(
         for x in range(hidden.shape[1]):
             nx, ny, nz = normals[y, x, 0], normals[y, x, 1], normals[y, x, 2]
             tint = 0.0 if hidden[y, x] or nx == ny == nz == 0 else opacity
-            rim, cover = min(ink[y, x, 0], 0.5), ink[y, x, 1]
+            rim, cover = ink[y, x, 0], ink[y, x, 1]
             if tint + rim + cover == 0:
                 continue
             light = 0.3 + 0.7 * max(-0.35 * nx - 0.5 * ny - 0.79 * nz, 0)  # from the upper left, so that faces differ
