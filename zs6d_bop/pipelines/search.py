@@ -20,7 +20,7 @@ from .frontier import FIRST_VIEWS, Frontier, detection_of
 from .hypotheses import Hypotheses
 from .settings import SearchSettings
 
-TURNED_MASKS = 3  # per instance and wave
+TURNED_MASKS = 2  # per instance and wave
 PILE_PROMPTS = 2  # the same
 FURTHER_INSTANCE = 0.45  # of the detection scores of those that were found, which a further one has at least
 QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
