@@ -14,7 +14,7 @@ from ..scene.choice import choose
 from ..scene.equivalence import UNLIKELY, consensus, distinct_from, odds, rivalry
 from ..scene.layout import Layout
 from ..scene.limits import in_limits
-from ..scene.support import plane_under, shared_plane, support_cues
+from ..scene.support import Contact, plane_under, shared_plane, support_cues
 from ..verify.confidence import ranked
 from ..verify.cues import picture_cues
 from .settings import SearchSettings
@@ -32,6 +32,7 @@ class Hypotheses:
         self._refiner, self._settings = refiner, settings
         self.layout = Layout(photo, models)
         self._poses: list[Pose] = []
+        self._planes: dict[tuple[int, ...], Contact | None] = {}  # that the poses of these numbers share
         self.leaders: dict[int, Pose] = {}  # by number, best first: the likeliest that can be true together
 
     def __iter__(self) -> Iterator[Pose]:
@@ -97,8 +98,10 @@ class Hypotheses:
 
     def _support(self) -> list[dict[str, float]]:
         """How each meets the leaders' plane. Where they share none, the plane under the best flat one stands in."""
-        likely = [pose for pose in self.leaders.values() if self._settings.support and pose.confidence > LIKELY]
-        planes = [shared_plane(likely, self._models)] * len(self._poses)
+        likely = tuple(n for n, pose in self.leaders.items() if self._settings.support and pose.confidence > LIKELY)
+        if likely not in self._planes:
+            self._planes[likely] = shared_plane([self._poses[number] for number in likely], self._models)
+        planes = [self._planes[likely]] * len(self._poses)
         if planes[0] is None and self._settings.support:
             for number, pose in self.leaders.items():
                 if pose in self.settled and (plane := plane_under(pose, self._models[pose.object])):

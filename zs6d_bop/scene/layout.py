@@ -1,28 +1,21 @@
 """Where hypotheses lie in a photo and in space, and so which of them hide or exclude each other."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ..geometry.directions import unit
 from ..objects.model import Models
 from ..records import Photo, Pose
 from ..render.zbuffer import depth_patch
 from ..threads import thread_map
+from .footprints import Footprint, overlaps
 
 CELLS_ACROSS = 360  # along the photo's longer side, at most
 MOSTLY_TAKEN = 0.6  # share of a mask that other poses explain, at which it is theirs
 ALIKE = 0.8  # share of each one's pixels that the other explains
 DISTANCE_ERROR = 0.03  # of a right pose, as a share of its distance
 SUNKEN = 0.2  # share of a solid's volume inside another
-
-
-class Footprint(NamedTuple):
-    cells: np.ndarray  # (n,) of the silhouette on a coarse grid, numbered row by row
-    depths: np.ndarray  # (n,) mm
-    explained: np.ndarray  # (n,) bool: the pose's mask holds the cell
 
 
 class Layout:
@@ -36,7 +29,7 @@ class Layout:
         self._centres: list[np.ndarray] = []
         self._footprints: list[Footprint] = []
         self._collisions: dict[tuple[int, int], bool] = {}
-        self._counts = np.zeros((4, 0, 0), np.float32)  # as `_products` gives them
+        self._counts = np.zeros((4, 0, 0), np.float32)  # as `overlaps` gives them
         self._shared: np.ndarray = np.zeros((0, 0))  # how many the column's pose explains too
         self._covered: np.ndarray = np.zeros((0, 0))  # how many lie in its silhouette
         self._behind = np.zeros((0, 0), bool)  # whether it is surely in front of those
@@ -46,18 +39,11 @@ class Layout:
     def add(self, poses: Sequence[Pose]) -> None:
         if not poses:
             return
-        known = len(self._poses)
         self._poses += poses
         self._centres += [pose.R @ self._models[pose.object].low_poly.centre + pose.t for pose in poses]
         self._footprints += thread_map(self._footprint, poses)
-        new, old = self._footprints[known:], self._footprints[:known]
-        counts = np.zeros((4, len(self._poses), len(self._poses)), np.float32)
-        counts[:, :known, :known] = self._counts
-        counts[:, :, known:] = self._products(self._footprints, new)
-        if old:
-            counts[:, known:, :known] = self._products(new, old)
-        self._counts = counts
-        self._shared, self._covered, own_depths, their_depths = counts
+        self._counts = overlaps(self._footprints, self._counts)
+        self._shared, self._covered, own_depths, their_depths = self._counts
         self._behind = own_depths > their_depths * (1 + 2 * DISTANCE_ERROR)
         covered = self._shares(self._covered) > MOSTLY_TAKEN
         either = (self._shares(self._shared) > MOSTLY_TAKEN) | (covered & (covered.T | self._behind))
@@ -79,7 +65,7 @@ class Layout:
     def hidden(self, certainties: np.ndarray) -> np.ndarray:
         """(n,) the share of each silhouette that lies off its mask and behind other poses, which are so certain."""
         in_front = ~(self.conflicts | self._behind)
-        areas = np.array([len(one.cells) for one in self._footprints])
+        areas = np.array([np.count_nonzero(one.depths) for one in self._footprints])
         return np.minimum(certainties @ ((self._covered - self._shared) * in_front) / np.maximum(areas, 1), 1)
 
     def company(self, certainties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -105,21 +91,6 @@ class Layout:
             self._collisions[first, second] = self._sunken(*numbers)
         return self._collisions[first, second]
 
-    def _products(self, rows: Sequence[Footprint], columns: Sequence[Footprint]) -> np.ndarray:
-        """(4, rows, columns): the shared and the covered cells, and the sum of each one's depths on the latter."""
-        explained, _, depths = self._sparse(rows)
-        their_explained, silhouettes, their_depths = (matrix.T.tocsr() for matrix in self._sparse(columns))
-        pairs = (explained, their_explained), (explained, silhouettes), (depths * explained, silhouettes)
-        return np.array([(left @ right).toarray() for left, right in (*pairs, (explained, their_depths))])
-
-    def _sparse(self, footprints: Sequence[Footprint]) -> list[csr_array]:
-        """Three (n, cells): what each explains, its silhouette, and its depths."""
-        cells, depths, explained = map(np.concatenate, zip(*footprints))
-        starts = np.cumsum([0, *(len(one.cells) for one in footprints)])
-        shape = len(footprints), self._grid[0] * self._grid[1]
-        layers = explained.astype(np.float32), np.ones_like(depths), depths
-        return [csr_array((values, cells, starts), shape) for values in layers]
-
     def _sunken(self, smaller: int, larger: int) -> bool:
         small, large = self._poses[smaller], self._poses[larger]
         inner, outer = self._models[small.object], self._models[large.object]
@@ -143,6 +114,5 @@ class Layout:
         mesh = self._models[pose.object].low_poly
         R, t = np.ascontiguousarray(pose.R, np.float64), np.ascontiguousarray(pose.t, np.float64)
         depth, top, left = depth_patch(mesh.vertices, mesh.faces, R, t, self._K, *self._grid)
-        rows, columns = np.nonzero(np.isfinite(depth))
-        explained = pose.region[(rows + top) * self._stride, (columns + left) * self._stride]
-        return Footprint((rows + top) * self._grid[1] + columns + left, depth[rows, columns], explained)
+        held = pose.region[:: self._stride, :: self._stride][top : top + depth.shape[0], left : left + depth.shape[1]]
+        return Footprint(top, left, np.where(np.isfinite(depth), np.where(held, depth, -depth), np.float32(0)))
