@@ -105,8 +105,8 @@ def _follow(request: Request, frames: Iterator[Frame], output: Output) -> None:
                     stack.enter_context(output.growing(symmetries))
                     recorder = stack.enter_context(Recorder(output.path, view, source.rate, meshes.__getitem__))
                     update = stack.enter_context(progress("tracking", source.length, rate_of="frames"))
-                recorder.add(frame, poses)
                 tally.add(frame, poses)
+                recorder.add(frame, poses)
                 update(tally.frames)
     finally:
         if tally.frames:

@@ -31,11 +31,13 @@ class VideoFile(Source):
             raise InputError(f"{options.depth} has {len(self.depths)} depth files, but {path} has {self.length} frames")
 
     def frames(self) -> Generator[Frame]:
-        clock = SteadyClock(self.rate)  # joined files start their times again
+        clock, time = SteadyClock(self.rate), 0.0  # joined files start their times again
         with self._opened() as (container, stream):
             for number, picture in enumerate(self._decoded(container, stream)):
-                time = number / self.rate if self.options.rate or picture.time is None else picture.time
-                yield self._frame(number, clock(time), picture)
+                stamp = picture.dts if container.format.name == "avi" else picture.pts  # AVI stores only that order
+                if stamp is not None and not self.options.rate:  # else the time stands, and a usual frame passes
+                    time = stamp * float(stream.time_base)
+                yield self._frame(number, round(clock(time), 6), picture)
 
     def _frame(self, number: int, time: float, picture: av.VideoFrame) -> Frame:
         shot = self.shot(self._as_calibrated(picture))
@@ -56,11 +58,14 @@ class VideoFile(Source):
 
     def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
         packets, frames, damaged = 0, 0, False
-        end = 0  # of the latest packet, in the stream's units of time
+        end = 0.0  # seconds; of the sound too, which may go on for longer
         try:
-            for packet in container.demux(stream):
+            for packet in container.demux():
+                if packet.pts is not None:
+                    end = max(end, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
+                if packet.stream.index != stream.index:
+                    continue
                 packets += packet.size > 0
-                end = max(end, (packet.pts or 0) + (packet.duration or 0))
                 pictures = None if packet.is_corrupt else _decode(stream, packet)
                 damaged |= pictures is None
                 for picture in pictures or ():
@@ -99,13 +104,10 @@ def _decode(stream: av.VideoStream, packet: av.Packet | None) -> list[av.VideoFr
         return None
 
 
-def _ends_early(container: InputContainer, stream: av.VideoStream, packets: int, end: int) -> bool:
+def _ends_early(container: InputContainer, stream: av.VideoStream, packets: int, end: float) -> bool:
     """A file that is cut between two packets reads without an error."""
-    if packets >= stream.frames > 0 or not (stream.time_base and end):
+    if packets >= stream.frames > 0 or not end:
         return False
-    stated = 0.0  # seconds
     if stream.frames and stream.average_rate:  # an AVI also counts frames that were never recorded, so times decide
-        stated = (stream.frames - 1.5) / float(stream.average_rate)
-    elif container.duration and len(container.streams) == 1:  # the sound may go on for longer
-        stated = container.duration / av.time_base - _MISSING_SECONDS
-    return end * float(stream.time_base) < stated
+        return end < (stream.frames - 1.5) / float(stream.average_rate)
+    return end < (container.duration or 0) / av.time_base - _MISSING_SECONDS

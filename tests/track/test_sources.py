@@ -43,7 +43,14 @@ def write_depths(folder, names):
 
 @pytest.mark.parametrize(
     ("name", "codec"),
-    [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("a.avi", "mjpeg"), ("a.webm", "libvpx"), ("a.ts", "libx264")],
+    [
+        ("a.mp4", "libx264"),
+        ("a.mkv", "libx264"),
+        ("a.avi", "mjpeg"),
+        ("a.avi", "libx264"),
+        ("a.webm", "libvpx"),
+        ("a.ts", "libx264"),
+    ],
 )
 def test_a_video_gives_its_frames_in_order_with_their_times(tmp_path, name, codec):
     source, frames = read(write_video(tmp_path / name, CLIP, codec=codec))
