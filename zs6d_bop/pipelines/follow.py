@@ -21,12 +21,13 @@ from ..track.occluders import Others, with_occluders
 from ..track.shifts import likely_shifts
 
 CALM_TURN, CALM_SHIFT = 0.04, 0.05  # radians and diameters by which predictions have lately been off
-CALM_ROUNDS, BRISK_ROUNDS, WIDE_ROUNDS = (3, 5), (1, 2, 3, 5), (0, 1, 2, 3, 5)
-FIRST_ROUNDS, SHADED_ROUNDS = (2, 3, 4, 5), (2, 3, 5)
+CALM_ROUNDS, BRISK_ROUNDS, WIDE_ROUNDS = (3,), (1, 2, 3), (0, 1, 2, 3)
+FIRST_ROUNDS, SHADED_ROUNDS = (2, 3, 4), (2, 3)
 CALM_MARGIN, WIDE_MARGIN = 0.2, 0.45  # of the window, in the object's sizes
 WIDE_DOUBT = np.array([0.3, 0.3])  # radians and diameters
 NEAR, ANYWHERE = 2.5, 1000.0  # the object's sizes
 SHIFTS = 2
+IN_PLACE = 0.55  # the share of its look that is found, from which an instance can only have tilted
 JUST_LOST = 5  # frames
 WILD = 0.15  # radians from the prediction, beyond which a plain object's fit may have found the wrong side of a dip
 DISTINCT = 0.1  # radians
@@ -65,13 +66,14 @@ class Follow:
             (CALM_ROUNDS, CALM_MARGIN) if turn < CALM_TURN and shift < CALM_SHIFT else (BRISK_ROUNDS, WIDE_MARGIN)
         )
         fits = self._fitted([self._expected], instance.motion.doubt, rounds, margin) if instance.held else []
-        if not (fits and expectation.is_met(fits[0].evidence)):
+        in_place = bool(fits) and fits[0].evidence.look >= IN_PLACE
+        if not (in_place or (fits and expectation.is_met(fits[0].evidence))):
             fits += self._fitted(self._shifted_starts())
         if not fits:
             return None
-        for turns in (TILTS, TURNS) if turn < WILD else (TURNS,):
+        for turns in (TILTS,) if in_place else (TILTS, TURNS) if turn < WILD else (TURNS,):
             if self._may_be_turned(best := self._best(fits)):
-                fits += self._fitted(_turned(best.placement, turns))
+                fits += self._turned(best, turns)
 
         if not expectation.painted:
             eventful = len(fits) > 1 or turn >= CALM_TURN or expectation.suspicion > 0
@@ -105,6 +107,15 @@ class Follow:
         shares, reach = instance.appearance.colours.overall, NEAR if instance.held else ANYWHERE
         return [self._expected, *likely_shifts(last.seen, last.placement, shares, self.frame, reach, SHIFTS)]
 
+    def _turned(self, fit: Fit, turns: np.ndarray) -> list[Fit]:
+        (R, centre), appearance = fit.placement, self.instance.appearance
+        facing = turn_towards(centre)
+        rotations = facing.T @ turns @ facing @ R
+        if not self.instance.expectation.painted:
+            return self._fitted([CentredPose(turned, centre) for turned in rotations])
+        starts = [appearance.turned_by_paint(fit.seen, fit.placement, turned) for turned in rotations]
+        return self._fitted(starts, rounds=(3, 4))
+
     def _may_be_turned(self, fit: Fit) -> bool:
         expectation = self.instance.expectation
         if expectation.is_met(fit.evidence):
@@ -131,8 +142,3 @@ class Follow:
 
 def _angle(first: CentredPose, second: CentredPose) -> float:
     return math.acos(min(max((float(np.vdot(first.R, second.R)) - 1) / 2, -1), 1))
-
-
-def _turned(placement: CentredPose, turns: np.ndarray) -> list[CentredPose]:
-    facing = turn_towards(placement.centre)
-    return [CentredPose(facing.T @ turn @ facing @ placement.R, placement.centre) for turn in turns]

@@ -9,8 +9,8 @@ from ..refine.outline import CLEARANCE, NORMAL_X, NORMAL_Y, THICKNESS, X, Y
 from ..refine.pixels import within
 
 BINS = 16**3
-SECTORS = 6  # of the outline, each with colours of its own
-LOCAL = (0.0, 0.8)  # how much a sector's own colours count against those of all, on the object and around it
+SECTORS = 6  # of the outline, each with surroundings of its own
+LOCAL = 0.8  # how much a sector's own surroundings count against those of all
 BAND = (1.5, 14.0)  # units from the outline, to each side
 SAMPLES = 10  # in each band
 RATES = (0.05, 0.25)  # how much of the object's and of the surroundings' colours a frame replaces
@@ -19,8 +19,8 @@ RARE = 2e-4  # the frequency below which a colour says nothing
 
 class Colours:
     def __init__(self) -> None:
-        self._frequencies = np.zeros((2, SECTORS, BINS), np.float32)  # on the object, and around it
-        self.shares = np.full((SECTORS + 1, BINS), 0.5, np.float32)  # how much each bin belongs to the object
+        self._frequencies = np.zeros((SECTORS + 1, BINS), np.float32)  # around each sector, and then on the object
+        self.shares = np.full((SECTORS + 1, BINS), 0.5, np.float32)  # how much each bin is the object's, by sector
         self.overall = self.shares[SECTORS]
         self._frames = 0
 
@@ -29,7 +29,7 @@ class Colours:
         self._frames += 1
         rates = max(RATES[0], 1 / self._frames), max(RATES[1], 1 / self._frames)
         _learn(self._frequencies, rgb, outline, trust, unit, rates)
-        _share_out(self._frequencies, self.shares, LOCAL)
+        _share_out(self._frequencies, self.shares)
 
 
 @compiled(fastmath=True, error_model="numpy", inline="always")
@@ -77,18 +77,18 @@ def _learn(
     unit: float,
     rates: tuple[float, float],
 ) -> None:
+    for sector in range(SECTORS + 1):
+        kept = np.float32(1 - rates[0 if sector == SECTORS else 1])
+        for i in range(BINS):
+            # With a floor, as a number that decays for ever becomes subnormal, and slow.
+            frequencies[sector, i] = max(kept * frequencies[sector, i], np.float32(1e-12))
     for side in range(2):
-        kept = np.float32(1 - rates[side])
-        for sector in range(SECTORS):
-            for i in range(BINS):
-                # With a floor, as a number that decays for ever becomes subnormal, and slow.
-                frequencies[side, sector, i] = max(kept * frequencies[side, sector, i], np.float32(1e-12))
         for i in range(len(outline)):
             nx, ny, room = outline[i, NORMAL_X], outline[i, NORMAL_Y], outline[i, THICKNESS if side == 0 else CLEARANCE]
             near = min(BAND[0] * unit, 0.3 * room)
             far = min(BAND[1] * unit, room - near)
             weight, sign = (trust[i], -1.0) if side == 0 else (1.0, 1.0)
-            own = frequencies[side, sector_of(nx, ny)]
+            own = frequencies[SECTORS if side == 0 else sector_of(nx, ny)]
             for k in range(SAMPLES):
                 way = sign * (near + (far - near) * k / (SAMPLES - 1))
                 x, y = outline[i, X] + way * nx, outline[i, Y] + way * ny
@@ -97,21 +97,20 @@ def _learn(
 
 
 @compiled(fastmath=True, error_model="numpy")
-def _share_out(frequencies: np.ndarray, shares: np.ndarray, local: tuple[float, float]) -> None:
-    overall, totals = np.zeros((2, BINS), np.float32), np.empty((2, SECTORS), np.float32)
-    for side in range(2):
-        for sector in range(SECTORS):
-            total = np.float32(0)
-            for i in range(BINS):
-                overall[side, i] += frequencies[side, sector, i]
-                total += frequencies[side, sector, i]
-            totals[side, sector] = total + np.float32(1)
-    everywhere = np.float32(1 / totals[0].sum()), np.float32(1 / totals[1].sum())
+def _share_out(frequencies: np.ndarray, shares: np.ndarray) -> None:
+    totals, around = np.ones(SECTORS + 1, np.float32), np.zeros(BINS, np.float32)
     for sector in range(SECTORS + 1):
-        here, (on, off) = sector % SECTORS, local if sector < SECTORS else (0.0, 0.0)
-        own = np.float32(on / totals[0, here]), np.float32(off / totals[1, here])
-        common = np.float32(1 - on) * everywhere[0], np.float32(1 - off) * everywhere[1]
+        total = np.float32(0)
         for i in range(BINS):
-            inside = own[0] * frequencies[0, here, i] + common[0] * overall[0, i] + np.float32(RARE)
-            outside = own[1] * frequencies[1, here, i] + common[1] * overall[1, i] + np.float32(RARE)
-            shares[sector, i] = inside / (inside + outside)
+            total += frequencies[sector, i]
+        totals[sector] += total
+    for sector in range(SECTORS):
+        for i in range(BINS):
+            around[i] += frequencies[sector, i]
+    for sector in range(SECTORS + 1):
+        local = LOCAL if sector < SECTORS else 0.0
+        on, near = np.float32(1 / totals[SECTORS]), np.float32(local / totals[sector])
+        far = np.float32((1 - local) / totals[:SECTORS].sum())
+        for i in range(BINS):
+            inside = on * frequencies[SECTORS, i] + np.float32(RARE)
+            shares[sector, i] = inside / (inside + near * frequencies[sector, i] + far * around[i] + np.float32(RARE))

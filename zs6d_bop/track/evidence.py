@@ -8,6 +8,7 @@ ENOUGH_PAINT, ENOUGH_LOOK, ENOUGH_DEPTH, ENOUGH_SHADING = 0.12, 0.2, 0.5, 0.65
 SEEN_THROUGH = 0.7  # the share of the surface at which nothing else counts any more
 PAINTED = 0.2  # the share of the mesh's patches that are found at best, from which they can be relied on
 RISING, FALLING = 0.3, 0.005  # the rates at which a best value follows each frame's
+SETTLING = 0.8
 AS_USUAL = 0.85  # of the usual score, from which a fit needs no second opinion
 AMPLE = 1.3  # support
 DOUBTFUL_EDGE, DOUBTFUL_PAINT = 0.7, 0.25  # of the best
@@ -50,8 +51,10 @@ class Expectation:
         shortfall = self._shortfall(evidence)
         self.suspicion = self.suspicion + shortfall if shortfall else 0.0
         # After a drop the wider fits have been tried, and need not be again in every frame.
-        tried = evidence.score < AS_USUAL * self.score
-        self.score += (RISING if tried or evidence.score > self.score else FALLING) * (evidence.score - self.score)
+        rate = (
+            RISING if evidence.score > self.score else SETTLING if evidence.score < AS_USUAL * self.score else FALLING
+        )
+        self.score += rate * (evidence.score - self.score)
         self.edge += (RISING if evidence.edge > self.edge else FALLING) * (evidence.edge - self.edge)
         self.paint += (RISING if evidence.paint > self.paint else FALLING) * (evidence.paint - self.paint)
 

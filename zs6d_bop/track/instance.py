@@ -49,6 +49,7 @@ class Instance:
         self.last, self.missed = fit, 0
         self.appearance.smear = min(1 + SMEAR * self.motion.speed, MOST_SMEAR)
         self.expectation.update(evidence)
+        self.appearance.paint_found = self.expectation.paint
         if self.expectation.anchoring(evidence) >= 1:
             self.appearance.learn(fit, unhidden=evidence.edge > UNHIDDEN * self.expectation.edge)
 

@@ -13,7 +13,7 @@ from ..refine.solver import COLUMNS, REACH_ABOVE, REACH_BELOW, RESIDUAL, VISIBIL
 MEMORY = 0.7  # of the running sums, from frame to frame
 LONGEST_LEAP = 3.0  # of the last interval: no motion is carried on for longer
 LEAST_DOUBT = (0.03, 0.03)  # radians and diameters, of a prediction
-STILL = 0.004  # diameters across the line of sight; a move this small is as likely noise as motion
+STILL = 0.003  # diameters in the picture; a move this small is as likely noise as motion
 SLOWEST = 0.1  # the least share of a move that is reported at once
 
 
@@ -114,9 +114,19 @@ def _rows(step: np.ndarray, doubt: np.ndarray) -> np.ndarray:
 def _steadied(
     R: np.ndarray, centre: np.ndarray, R_to: np.ndarray, centre_to: np.ndarray, diameter: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    back = step_between(R_to, centre_to, R, centre, diameter)
-    # How far the object's points move in the picture. Along the line of sight, only their spread changes.
-    distance, nearer = math.sqrt(np.sum(centre_to**2)), math.sqrt(np.sum(centre**2)) - math.sqrt(np.sum(centre_to**2))
-    across = np.sum(back[3:] ** 2) - (nearer / diameter) ** 2
-    squared = across + (0.4 * nearer / distance) ** 2 + 0.2**2 * np.sum(back[:3] ** 2)
-    return moved(R_to, centre_to, back * (1 - SLOWEST) / (1 + (squared / STILL**2) ** 2), diameter)
+    back, sight = step_between(R_to, centre_to, R, centre, diameter), np.zeros(3)
+    distance = math.sqrt(np.sum(centre_to**2))
+    for i in range(3):
+        sight += R_to[i] * centre_to[i] / distance
+    along = sight * np.sum(back[3:] * sight)
+    # Each kind of move by how far it takes the object's points in the picture. Distance changes only their spread.
+    back[:3] *= _held_back(back[:3], 0.25)
+    back[3:] = (
+        _held_back(back[3:] - along, 3.0) * (back[3:] - along) + _held_back(along, 0.4 * diameter / distance) * along
+    )
+    return moved(R_to, centre_to, back, diameter)
+
+
+@compiled(error_model="numpy")
+def _held_back(move: np.ndarray, visibility: float) -> float:
+    return (1 - SLOWEST) / (1 + (np.sum(move**2) * visibility**2 / STILL**2) ** 2)
