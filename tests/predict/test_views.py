@@ -65,6 +65,13 @@ def test_two_instances_stay_two(studio):
     assert worst(poses, parts) < 2 and np.linalg.norm(poses[0].t - poses[1].t) > 100
 
 
+def test_views_of_different_places_do_not_contradict_each_other(studio):
+    further = [replace(part, t=part.t + np.array([2000, 0, 0])) for part in PARTS]
+    there = Placement(CAMERAS[2].R, CAMERAS[2].t - 2000 * CAMERAS[2].R[:, 0])
+    poses = studio.estimator.from_views([studio.view(CAMERAS[0]), studio.view(there, further)])
+    assert worst(poses, PARTS + further) < 12
+
+
 def test_the_worlds_frame_and_the_order_of_the_views_do_not_matter(studio):
     views = [studio.view(one, with_depth=one is CAMERAS[1]) for one in CAMERAS[:3]]
     poses = studio.estimator.from_views(views, count=1)

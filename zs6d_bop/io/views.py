@@ -47,7 +47,7 @@ def load_views(views: Sequence[View], off_centre: bool = False) -> list[PlacedSh
     placed = []
     for number, view in enumerate(views):
         is_file = isinstance(view.image, Path | str)
-        name = f"the view {view.image}" if is_file else f"views[{number}]"
+        name = f"the view {view.image!s}" if is_file else f"views[{number}]"
         with blamed_on(name):
             camera = Placement(*rigid_motion(view.R, view.t))
         try:

@@ -7,14 +7,12 @@ import numpy as np
 
 from ..clock import stage
 from ..detect.from_poses import masks_from_poses, silhouette
-from ..geometry.camera import project
-from ..geometry.mesh import Mesh
 from ..geometry.regions import overlap
 from ..networks.segmenter import Sam2Segmenter
 from ..objects.model import Models
 from ..placement import Placement
 from ..records import Photo, Pose
-from ..render.overlay import at_or_behind_camera
+from ..scene.rig import in_frame
 from ..verify.confidence import probability
 from ..verify.cues import picture_cues
 from ..verify.joint import evidence, log_odds
@@ -28,14 +26,6 @@ WHOLLY_SEEN = {
     "bare": 1.0,
     "visible": 1.0,
 }  # the cues of a pose whose mask is its silhouette
-
-
-def in_frame(photo: Photo, pose: Pose, mesh: Mesh) -> bool:
-    """Whether some of the object's box is in the photo."""
-    if at_or_behind_camera(mesh, pose.R, pose.t):
-        return False
-    corners = project(mesh.extremes @ pose.R.T + pose.t, photo.K)
-    return bool((corners.max(0) > 0).all() and (corners.min(0) < photo.rgb.shape[1::-1]).all())
 
 
 def carried(pose: Pose, camera: Placement) -> Pose:

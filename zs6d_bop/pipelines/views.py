@@ -1,6 +1,5 @@
 """Several calibrated views: each is searched for what is still in doubt, and what it finds is judged by them all."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,7 @@ from ..objects.catalogue import ObjectCatalogue
 from ..placement import Placement
 from ..records import RIGHT_WITHIN, Counts, Detection, Findings, Photo, Pose, best_first
 from ..refine.refiner import Refiner
-from ..scene.contradiction import refuse_contradiction
+from ..scene.contradiction import Testimony
 from ..scene.equivalence import UNLIKELY, distances
 from .settings import SearchSettings
 from .viewpoint import Viewpoint
@@ -23,8 +22,9 @@ from .world import World
 
 RUNNERS_UP = 2  # for each instance that a view finds, which the others may prefer
 LEAST_RUNNER_UP = 0.01  # its probability
-SETTLED = 0.95  # the probability in all views that ends the search for an instance
-SURE = 0.7  # the presence in one view from which a pose may contradict another view
+SETTLED = 0.9  # the probability in all views that ends the search for an instance
+SURE = 0.8  # the presence in one view from which a pose may contradict another view
+FULL_VIEWS, COARSER = 2, 0.8  # the networks see further views at this scale, which takes two thirds of the time
 
 
 @dataclass(eq=False)
@@ -46,6 +46,8 @@ class ViewsSearch:
 
         # The views' contents decide their order, and the first one's camera is the frame of the work.
         viewpoints = sorted(self.viewpoints, key=_merit)
+        for view, viewpoint in list(enumerate(viewpoints))[FULL_VIEWS:]:
+            viewpoints[view] = replace(viewpoint, photo=replace(viewpoint.photo, extent=COARSER))
         given = [Placement(viewpoint.photo.R, viewpoint.photo.t) for viewpoint in viewpoints]
         cameras = [camera.relative_to(given[0]) for camera in given]
         photos = [viewpoint.own for viewpoint in viewpoints]
@@ -55,9 +57,9 @@ class ViewsSearch:
                 world.add(view, hypotheses)
 
         found = [self.found.get(view, []) for view in range(len(viewpoints))]
-        suspects = [view for view in range(len(viewpoints)) if 4 * world.confirmed(view) < len(found[view])]
+        confirmed = [world.confirmed(view) for view in range(len(viewpoints))]
         names = [viewpoint.name for viewpoint in viewpoints]
-        refuse_contradiction(names, given, found, suspects, self.counts, self.catalogue)
+        Testimony(names, photos, given, found, confirmed, self.counts, self.catalogue).refuse_contradiction()
 
         threshold = self.settings.threshold
         poses = [pose for pose in world.concluded() if self.counts[pose.object] or (pose.presence or 0) >= threshold]
@@ -73,8 +75,9 @@ class ViewsSearch:
         detections = viewpoint.detect({name: self.counts[name] for name in missing})
         with stage("views"):
             detections = [rest for found in detections if (rest := unclaimed(found, explained))]
-        # Another view is a better second opinion than another wave.
-        settings = replace(self.settings, waves=math.ceil(self.settings.waves / len(self.viewpoints)), threshold=0)
+        # Another view is a better second opinion than another wave, but what is missing may show in this one alone.
+        thorough = len(self.viewpoints) <= FULL_VIEWS or (view > 0 and None not in missing.values())
+        settings = replace(self.settings, waves=min(self.settings.waves, 2 if thorough else 1), threshold=0)
         findings = self.search(viewpoint.own, missing, detections, settings)
         self.found[view] = [pose for pose in findings.poses if (pose.presence or 0) > SURE]
         with stage("views"):

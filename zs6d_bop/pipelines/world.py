@@ -15,14 +15,14 @@ from ..refine.joint import Evidence, solved_in_views
 from ..refine.observation import Pyramid, pyramid_of
 from ..refine.refiner import Refiner
 from ..scene.occlusion import occlusions
-from ..scene.rig import Sighting, adjusted
+from ..scene.rig import Sighting, adjusted, in_frame
 from ..threads import thread_map
 from ..verify.confidence import probability
 from .conclusion import concluded
 from .hypotheses import LIKELY
 from .joint_scene import JointScene
 from .settings import SearchSettings
-from .sightings import SENSED_SLIDE_ERROR, SLIDE_ERROR, carried, in_frame, slid, with_masks
+from .sightings import SENSED_SLIDE_ERROR, SLIDE_ERROR, carried, slid, with_masks
 
 STRAYED = 0.3  # diameters across the line of sight, by which a view alone may move a pose and still mean the same
 CLEARLY = -1.5  # the log odds in a view from which that vouches for a pose
@@ -97,7 +97,7 @@ class World:
 
     def concluded(self) -> list[Pose]:
         """The leaders, polished and rated."""
-        scene, rated = self._scene, {}
+        scene, rated = self._scene, dict[int, Pose]()
         for view, photo in enumerate(self._photos):
             numbers = [number for number in scene.leaders if scene.best_views[number] == view]
             finalists = []

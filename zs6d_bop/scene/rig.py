@@ -1,4 +1,4 @@
-"""What the objects that several cameras see say of their calibration."""
+"""Several cameras: which objects each has in its frame, and what those say of the calibration."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ..geometry.camera import project
 from ..geometry.directions import unit
+from ..geometry.mesh import Mesh
 from ..placement import Placement
+from ..records import Photo, Pose
+from ..render.overlay import at_or_behind_camera
 
 TURN_ERROR, SHIFT_ERROR = np.radians(0.2), 2.0  # the deviation of a usual calibration about and along each axis, in mm
 QUALITIES = (0.0, 0.3, 1.0, 3.0)  # times that, of the calibrations that are considered
@@ -22,6 +26,14 @@ class Sighting:
     centre: np.ndarray  # (3,) in that camera's frame
     across: float  # mm: the deviation across the line of sight
     along: float  # and along it
+
+
+def in_frame(photo: Photo, pose: Pose, mesh: Mesh) -> bool:
+    """Whether some of the object's box is in the photo."""
+    if at_or_behind_camera(mesh, pose.R, pose.t):
+        return False
+    corners = project(mesh.extremes @ pose.R.T + pose.t, photo.K)
+    return bool((corners.max(0) > 0).all() and (corners.min(0) < photo.rgb.shape[1::-1]).all())
 
 
 def adjusted(cameras: Sequence[Placement], instances: Sequence[Sequence[Sighting]]) -> list[Placement]:
