@@ -32,8 +32,9 @@ def has_its_colours(rgb):
     return abs(rgb[[20, -10], -20].astype(int) - [(220, 120, 30), (30, 90, 200)]).max() < 8
 
 
-def write_video(path, pictures, rate=25, codec="libx264", options=None, rotation=0):
+def write_video(path, pictures, rate=25, codec="libx264", options=None, rotation=0, sound_seconds=0):
     with av.open(str(path), "w", options=options or {}) as container:
+        sound = container.add_stream("aac", 8000) if sound_seconds else None
         stream = container.add_stream(codec, rate)
         stream.cctx.height, stream.cctx.width = pictures[0].shape[:2]
         stream.cctx.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
@@ -43,6 +44,10 @@ def write_video(path, pictures, rate=25, codec="libx264", options=None, rotation
         for rgb in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
         container.mux(stream.encode())
+        if sound:
+            silence = av.AudioFrame.from_ndarray(np.zeros((2, 8000 * sound_seconds), np.float32), "fltp", "stereo")
+            silence.sample_rate = 8000
+            container.mux([*sound.encode(silence), *sound.encode()])
     return path
 
 

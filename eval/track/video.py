@@ -63,7 +63,7 @@ class VideoFile(Source):
             for packet in container.demux():
                 if packet.pts is not None:
                     end = max(end, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
-                if packet.stream.index != stream.index:
+                if packet.stream_index != stream.index:
                     continue
                 packets += packet.size > 0
                 pictures = None if packet.is_corrupt else _decode(stream, packet)

@@ -59,6 +59,12 @@ def test_a_video_gives_its_frames_in_order_with_their_times(tmp_path, name, code
     assert has_its_colours(frames[5].shot.rgb) and source.fault is None
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_sound_that_comes_first_and_lasts_longer_changes_nothing(tmp_path, name):
+    source, frames = read(write_video(tmp_path / name, CLIP, sound_seconds=3))
+    assert numbers_on(frames) == list(range(20)) and frames[0].time == 0 and source.fault is None
+
+
 def test_a_name_is_never_taken_for_a_protocol_or_a_camera(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_video(tmp_path / "a.mp4", CLIP).rename("concat:take 1 é%d.mp4")
