@@ -10,6 +10,7 @@ from bop_eval.datasets.spec import DatasetSpec, known_spec
 from zs6d_bop.cache import cache_folder
 
 SIMULATED = ("fit", "held_out")
+YCBV_TUNING_SCENES = (0, 1, 2)  # of ycbv/val; the others are from the test videos
 
 
 def simulated_folder() -> Path:

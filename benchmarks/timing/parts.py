@@ -7,25 +7,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
-import trimesh
 from bop_eval.datasets.targets import Targets
 from bop_eval.run.config import method_from_overrides
 
 from zs6d_bop.estimator import Estimator
 from zs6d_bop.geometry.camera import resized_intrinsics
-from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.geometry.rotations import AllRotations
 from zs6d_bop.io.images import write_image
 from zs6d_bop.objects.views import TemplateViews
 from zs6d_bop.render.blenderproc import BlenderProcRenderer
 from zs6d_bop.render.raster import RasterRenderer
 
-from ..datasets import dataset_named
+from ..datasets import YCBV_TUNING_SCENES, dataset_named
 from .exports import export
 from .process import timed
-from .workbench import IMAGES, Timing, Workbench, seconds_of
+from .video import overlays, tracking
+from .workbench import IMAGES, OBJECT, Timing, Workbench, camera_text, seconds_of, subdivided
 
-OBJECT = 8  # LM-O's drill
 CHECKOUT = Path(__file__).parents[2]
 
 
@@ -44,6 +42,18 @@ def float32(bench: Workbench) -> Iterator[Timing]:
     """As on a CPU without bfloat16."""
     run = bench.evaluate(bench.untuned(IMAGES // 4), "dataset=lmo", "precision=float32")
     yield Timing(f"an LM-O image in float32, mean of {IMAGES // 4}", run.image_seconds, run.process.megabytes)
+
+
+def depth(bench: Workbench) -> Iterator[Timing]:
+    """On the YCB-V photos that have a sensor's depth, and that no setting was chosen on."""
+    every = dataset_named("ycbv/val").targets()
+    targets = {image: counts for image, counts in every.items() if image.scene_id not in YCBV_TUNING_SCENES}
+    rgb, rgbd = (
+        bench.evaluate(targets, "dataset=ycbv", "dataset.split=val", f"depth={on}") for on in ("false", "true")
+    )
+    yield Timing(f"a YCB-V image, mean of {len(targets)}", rgb.image_seconds, rgb.process.megabytes)
+    note = f"{rgbd.image_seconds / rgb.image_seconds:.2f} times as long"
+    yield Timing("the same with depth", rgbd.image_seconds, rgbd.process.megabytes, note)
 
 
 def paper(bench: Workbench) -> Iterator[Timing]:
@@ -65,7 +75,7 @@ def predict(bench: Workbench) -> Iterator[Timing]:
     ):
         path, K = bench.work / "photo.jpg", resized_intrinsics(photo.K, scale, scale)
         write_image(path, cv2.resize(photo.rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC))
-        camera = ",".join(str(value) for value in (K[0, 0], K[1, 1], K[0, 2], K[1, 2]))
+        camera = camera_text(K)
         inputs = ["--mesh", bench.lmo.mesh_path(OBJECT), "--units", "mm", "--image", path, "--camera", camera]
         process = timed("predict", *inputs, *options, "--out", bench.folder(), *bench.overrides, environment=cache)
         yield Timing.of(f"zs6d predict, {what}", process)
@@ -73,10 +83,8 @@ def predict(bench: Workbench) -> Iterator[Timing]:
 
 def api(bench: Workbench) -> Iterator[Timing]:
     mesh, method = bench.lmo.mesh(OBJECT), method_from_overrides(bench.overrides)
-    finer = trimesh.Trimesh(mesh.vertices, mesh.faces, vertex_colors=mesh.vertex_colours).subdivide().subdivide()
-    dense = Mesh(finer.vertices, finer.faces, finer.visual.vertex_colors[:, :3])  # type: ignore[union-attr]
     method.prepare()
-    for one in (dense, mesh):
+    for one in (subdivided(mesh), mesh):
         export(one, bench.work / "mesh.ply")
         estimator = Estimator.from_meshes({"it": bench.work / "mesh.ply"}, "mm", method=method)
         estimator.runner.cache.folder = folder = bench.folder()
@@ -130,4 +138,7 @@ def commands(bench: Workbench) -> Iterator[Timing]:
         yield Timing.of(f"zs6d sweep, 6 pair counts on 5 images, {state}", process)
 
 
-PARTS = {part.__name__: part for part in (images, float32, paper, predict, api, objects, render, commands)}
+PARTS = {
+    part.__name__: part
+    for part in (images, float32, depth, paper, predict, api, tracking, overlays, objects, render, commands)
+}

@@ -9,15 +9,19 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+import trimesh
 from bop_eval.datasets.targets import Targets, write_targets
 from bop_eval.scoring.results import read_results
 
 from zs6d_bop.cache import OBJECT_KINDS, Cache
+from zs6d_bop.geometry.mesh import Mesh
 
 from ..datasets import dataset_named
 from .process import Process, timed
 
+OBJECT = 8  # LM-O's drill
 IMAGES = 20
 UNIT_PASSES = 20
 
@@ -54,6 +58,16 @@ def seconds_of(work: Callable[..., object], *arguments: object) -> float:
     start = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - start
+
+
+def camera_text(K: np.ndarray) -> str:
+    return ",".join(str(value) for value in (K[0, 0], K[1, 1], K[0, 2], K[1, 2]))
+
+
+def subdivided(mesh: Mesh) -> Mesh:
+    """With 16 times the triangles."""
+    finer = trimesh.Trimesh(mesh.vertices, mesh.faces, vertex_colors=mesh.vertex_colours).subdivide().subdivide()
+    return Mesh(finer.vertices, finer.faces, finer.visual.vertex_colors[:, :3])  # type: ignore[union-attr]
 
 
 class Workbench:
@@ -102,8 +116,8 @@ class Workbench:
             rows.append(
                 {
                     "what": timing.what,
-                    "seconds": f"{timing.seconds:.2f}",
-                    "F": f"{timing.seconds / unit:.0f}",
+                    "seconds": f"{timing.seconds:.{2 if timing.seconds > 0.1 else 4}f}",
+                    "F": f"{timing.seconds / unit:.{0 if timing.seconds > 10 * unit else 3}f}",
                     "ms an F": f"{1000 * unit:.0f}",
                     "peak MB": f"{timing.megabytes:.0f}" if timing.megabytes else "",
                     "note": timing.note,
