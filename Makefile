@@ -11,9 +11,9 @@ KEYS := $(foreach key,$(filter-out $(NOT_FORWARDED),$(GIVEN)),'$(key)=$(subst ',
 # CNOS needs segment-anything and torchvision, and BlenderProc needs uv. The default method needs none of them.
 EXTRA := $(if $(filter paper,$(method))$(filter cnos,$(detector))$(filter blenderproc,$(renderer)),paper,base)
 
-.PHONY: eval onboard detect download sweep ablate paper bench panel calibrate test lint docs
+.PHONY: eval onboard detect download submit sweep ablate paper bench peers panel calibrate test lint docs
 
-eval onboard detect download: $(VENV)/.has-$(EXTRA)
+eval onboard detect download submit: $(VENV)/.has-$(EXTRA)
 	@$(BIN)/zs6d $@ $(KEYS)
 
 sweep ablate: $(VENV)/.has-paper
@@ -24,6 +24,9 @@ paper: $(VENV)/.has-paper
 
 bench: $(VENV)/.has-dev
 	@$(BIN)/python -m benchmarks.timing $(KEYS)
+
+peers: $(VENV)/.has-paper
+	@$(BIN)/python -m benchmarks.peers $(KEYS)
 
 panel: $(VENV)/.has-paper
 	@$(BIN)/python -m benchmarks.trials.panel $(KEYS)
