@@ -31,7 +31,7 @@ SIGNS = {
         **dict.fromkeys(("photo", "confirmed", "stands_out", "covered"), 1),
         "seen_through": -1,
         # Once the shape fits, only the looks tell its turns apart, and the other poses' distances say nothing new.
-        "slopes": 1,
+        **dict.fromkeys(("slopes", "hue"), 1),
         **dict.fromkeys(("pattern_gap", "together"), -1),
         "from_shape": 0,
     },

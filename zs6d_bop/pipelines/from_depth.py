@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..clock import stage
-from ..coarse.shape import pair_table, shape_poses
+from ..coarse.shape import shape_poses
 from ..detect.relief import relief_of
 from ..objects.model import Models
 from ..records import RIGHT_WITHIN, Detection, Photo, Pose
@@ -27,7 +27,6 @@ def from_shape(photo: Photo, masks: Sequence[Detection], models: Models, count: 
     """So many different coarse poses on each mask."""
     with stage("shape"):
         pyramid, sampled = pyramid_of(photo), {found.object: models[found.object].sampled() for found in masks}
-        thread_map(pair_table, sampled.values())
 
         def best_on(found: Detection) -> list[Pose]:
             model, best = sampled[found.object], list[Pose]()

@@ -19,6 +19,7 @@ from .from_depth import from_shape
 from .frontier import FIRST_VIEWS, Frontier, detection_of
 from .hypotheses import Hypotheses
 from .settings import SearchSettings
+from .warm_up import warm_up
 
 TURNED_MASKS = 2  # per instance and wave
 PILE_PROMPTS = 2  # the same
@@ -46,6 +47,9 @@ class Search:
 
     def __call__(self, detections: Sequence[Detection]) -> Findings:
         settings, counts = self.settings, self.counts
+        if self.photo.depth is not None:
+            for name in dict.fromkeys(found.object for found in detections):
+                warm_up(self.catalogue[name], self.refiner, with_depth=True)
         frontier = Frontier(self.photo, detections, self.catalogue, settings.merge)
         follow_up = FollowUp(self.photo, self.catalogue, self.coarse_poses, frontier, self.hypotheses, settings)
 
