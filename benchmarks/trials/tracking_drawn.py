@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from zs6d_bop.geometry.camera import project
 from zs6d_bop.geometry.directions import unit
 from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.render.surface import draw_surface
 
 WIDTH, HEIGHT = 640, 480
 K = np.array([[600.0, 0, 319.5], [0, 600, 239.5], [0, 0, 1]])
+WIDE_K = np.array([[900.0, 0, 479.5], [0, 900, 199.5], [0, 0, 1]])  # of 960x400
 SHUTTER, EXPOSURES = 0.35, 4  # frames, and the drawings that are averaged over it
 ARM_EVERY, ARM_WIDTH = 40, 0.35  # frames, and the object's diameters
 SKIN = np.array([0.78, 0.56, 0.45], np.float32)
@@ -71,3 +73,19 @@ class DrawnVideo:
         on = abs(across) < 1
         cover = np.minimum(6 * (1 - abs(across[on])), 1)[:, None]
         picture[on] += cover * (SKIN * (0.55 + 0.45 * np.sqrt(1 - across[on] ** 2))[:, None] - picture[on])
+
+
+def side_by_side(mesh: Mesh, count: int) -> tuple[list[np.ndarray], list[tuple[np.ndarray, np.ndarray]]]:
+    """Forty frames of up to ten copies that turn by a degree in each, and their first poses."""
+    turns = Rotation.from_euler("xy", [[30, 20 + frame] for frame in range(40)], degrees=True).as_matrix()
+    centres = [mesh.diameter * np.array([1.2 * (i % 5 - 2), 1.2 * (i // 5 - 0.5), 6.3]) for i in range(count)]
+    frames = []
+    for R in turns:
+        frames.append(picture := np.full((400, 960, 3), 40, np.uint8))
+        for centre in centres:
+            left, top = (project(centre, WIDE_K) - 90).astype(int)
+            surface = draw_surface(
+                mesh, R, centre - R @ mesh.centre, WIDE_K - np.outer([left, top, 0], [0, 0, 1]), 180, 180
+            )
+            picture[top : top + 180, left : left + 180][surface.mask] = 255 * surface.albedo[surface.mask]
+    return frames, [(turns[0], centre - turns[0] @ mesh.centre) for centre in centres]

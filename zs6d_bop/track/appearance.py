@@ -14,12 +14,12 @@ from ..refine.observation import Observation
 from ..refine.outline import outline_seen
 from ..refine.refiner import Refiner
 from ..refine.shading import ShadingTerm, nearest_view
-from ..refine.solver import Term, solve
+from ..refine.solver import RESIDUAL, Term, solve
 from ..verify.depth_cues import surface_shares
 from ..verify.surface_cues import shading_cues
 from .colours import Colours
 from .evidence import Evidence
-from .motion import CentredPose, MotionTerm
+from .motion import CentredPose, MotionTerm, step_between
 from .patches import Levels, painted_patches, seen_patches
 from .region import ROUNDS, RegionTerm, support_of
 from .texture import TextureTerm, share_found
@@ -84,7 +84,7 @@ class Appearance:
     def fitted(
         self, seen: Observation, start: CentredPose, prior: MotionTerm, rounds: Sequence[int], shaded: bool = False
     ) -> Fit:
-        """After the rounds comes the last, whose rows are also the evidence.
+        """After the rounds comes the last, whose rows, less what its step gains on them, are the evidence.
 
         With `shaded`, the lit surface is compared as well, which takes longer than all else.
         """
@@ -92,8 +92,6 @@ class Appearance:
         region = RegionTerm(seen, model.contours, self.colours.shares, self._inset)
         terms: list[Term] = [prior]
         depth = shading = None
-        if mesh.coloured:
-            terms.append(self._paint(seen, start))
         if self._look:
             terms.append(TextureTerm("look", seen, self._look, self._look_weight))
         if seen.pyramid.photo.depth is not None:
@@ -101,18 +99,22 @@ class Appearance:
         if shaded:
             weight = SHADING_WEIGHT * min(max(self._shading, 0) / WELL_SHADED, 1) ** 2
             terms.append(shading := ShadingTerm(seen, model.surfaces, weight))
-        near = _solved(mesh, start, [region, *terms], rounds)
+        near = _solved(mesh, start, [region, *terms, *self._paint(seen, start)], rounds)
 
+        terms += self._paint(seen, near)  # of the view that it has come to, so that equal poses get equal scores
         outline, edges = region.measured(*near, LAST_ROUND)
         rows = {term.name: term.rows(*near, LAST_ROUND) for term in terms} | {region.name: edges}
         placement = _solved(mesh, near, [_Measured(*block) for block in rows.items()], [LAST_ROUND])
+        step = step_between(*near, *placement, mesh.diameter).astype(np.float32)
+        for block in rows.values():
+            block[:, RESIDUAL] -= block[:, :RESIDUAL] @ step
         if self.smear > SHARP:
             outline, edges = region.measured(*placement, LAST_ROUND, self.smear)
         support = support_of(edges)
         found = {name: share_found(rows[name]) for name in ("paint", "look") if name in rows}
         if depth:
-            shares = surface_shares(depth.sensed(*placement), depth.depth, mesh.diameter, ROUGHNESS)
-            found |= {"depth": shares[1], "seen_through": shares[2]}
+            fits, through, _ = surface_shares(depth.sensed(*placement), depth.depth, mesh.diameter, ROUGHNESS)
+            found |= {"depth": fits, "seen_through": through}
         if shading:
             found["shading"] = shading_cues(shading.compared(*seen.camera(*placement))[1])["shading"]
         evidence = Evidence(float(support.sum()) / max(len(support), 1), **found)
@@ -123,15 +125,17 @@ class Appearance:
 
         What was learned in a wrong pose would only lead back to it.
         """
-        mesh, patches = seen.mesh, self._paint(seen, placement).patches[0].facts
+        mesh, patches = seen.mesh, self._paint(seen, placement)[0].patches[0].facts
         pivot = mesh.diameter * patches[:, :3].mean(0) if len(patches) else np.zeros(3)
         start = CentredPose(R, placement.centre + (placement.R - R) @ pivot)
         prior = MotionTerm(start, PAINT_DOUBT, mesh.diameter)
-        return _solved(mesh, start, [self._paint(seen, start), prior], PAINT_ROUNDS)
+        return _solved(mesh, start, [*self._paint(seen, start), prior], PAINT_ROUNDS)
 
-    def _paint(self, seen: Observation, near: CentredPose) -> TextureTerm:
+    def _paint(self, seen: Observation, near: CentredPose) -> list[TextureTerm]:
+        if not seen.mesh.coloured:
+            return []
         weight = PAINT_WEIGHT * min(max(self.paint_found / WELL_PAINTED, 0.3), 1) ** 2
-        return TextureTerm("paint", seen, self._painted(nearest_view(*seen.camera(*near))[0]), weight)
+        return [TextureTerm("paint", seen, self._painted(nearest_view(*seen.camera(*near))[0]), weight)]
 
     def assume(self, seen: Observation, placement: CentredPose) -> None:
         """Learns the first colours, from a pose that is taken on trust."""

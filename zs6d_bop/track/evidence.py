@@ -32,8 +32,10 @@ class Evidence(NamedTuple):
 
     @property
     def inner(self) -> float:
-        """From 1, the mesh's surface is seen there, whatever its outline."""
-        return _jointly(self.paint / ENOUGH_PAINT, self.depth / ENOUGH_DEPTH, max(self.shading, 0) / ENOUGH_SHADING)
+        """From 1, the mesh's surface is seen there."""
+        # Some light makes any mesh look like a blank wall.
+        shading = max(self.shading, 0) * min(self.edge / LEAST_EDGE, 1)
+        return _jointly(self.paint / ENOUGH_PAINT, self.depth / ENOUGH_DEPTH, shading / ENOUGH_SHADING)
 
 
 class Expectation:

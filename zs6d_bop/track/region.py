@@ -51,7 +51,7 @@ SAMPLES = CANDIDATES + 2 * SIDE
 CLEAR_STEP, CLEAR_GRADIENT = 0.45, 0.55  # at which an edge is as likely as none
 FAINT_EDGE = 12.0  # grey levels
 FINEST_GAP = 0.6  # pixels
-ON_EDGE = 1.3  # units
+ON_EDGE = 1.5  # units
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def support_of(rows: np.ndarray) -> np.ndarray:
         near, total = 0.0, 2.0
         for k in range(CANDIDATES):
             total += rows[i, LIKELIHOODS + k]
-            if abs(k - CANDIDATES // 2) * rows[i, SPACING] <= ON_EDGE:
+            if abs(rows[i, RESIDUAL] + k * rows[i, SPACING]) <= ON_EDGE:
                 near += rows[i, LIKELIHOODS + k]
         support[i] = rows[i, VISIBILITY] * near / total
     return support
