@@ -1,6 +1,6 @@
 """Which of a photo's masks are likeliest to be an object."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,15 +23,20 @@ class MaskRanking:
     votes: np.ndarray  # (masks,) how many prompts gave each
 
     def __call__(
-        self, heat: np.ndarray, count: int, joins: int, odds: Callable[[np.ndarray], float] = lambda mask: 1.0
+        self,
+        heat: np.ndarray,
+        count: int,
+        joins: int,
+        odds: Callable[[np.ndarray], float] = lambda mask: 1.0,
+        among: Collection[int] | None = None,
     ) -> list[tuple[np.ndarray, float]]:
         """The best, with scores from 0 to 1. Some join two that touch, as the segmenter parts a two-tone object.
 
-        `odds`, up to 1, is what else is known for or against a mask.
+        `odds`, up to 1, is what else is known for or against a mask. `among` are the numbers of those that may be had.
         """
-        heats = np.array([_hotness(cover, heat) for cover in self.covers])
-        scores = np.minimum(heats * self._objectness, 1) * list(map(odds, self.masks))
-        best = np.argsort(-scores, kind="stable")[:count].tolist()
+        heats, scores = self.scored(heat, odds)
+        order = np.argsort(-scores, kind="stable").tolist()
+        best = [number for number in order if among is None or number in among][:count]
         found = [(self.masks[number], float(scores[number])) for number in best]
 
         pairs = {}
@@ -39,7 +44,9 @@ class MaskRanking:
             for second in self._touching(first):
                 pairs[min(first, second), max(first, second)] = np.minimum(self.covers[first] + self.covers[second], 1)
         known = self.covers[best]
-        for hotness, pair in sorted(((_hotness(cover, heat), pair) for pair, cover in pairs.items()), reverse=True):
+        for hotness, pair in sorted(
+            ((_hotness(cover, _ring(cover), heat), pair) for pair, cover in pairs.items()), reverse=True
+        ):
             if len(found) == len(best) + joins:
                 break
             if hotness > JOIN_GAIN * heats[[*pair]].max() and not same_masks(pairs[pair], known).any():
@@ -48,6 +55,15 @@ class MaskRanking:
                 joined = cv2.morphologyEx(joined, cv2.MORPH_CLOSE, np.ones((3, 3))).view(bool)
                 found.append((joined, JOIN_ODDS * hotness * odds(joined)))
         return sorted(found, key=lambda scored: -scored[1])[:count]
+
+    def scored(self, heat: np.ndarray, odds: Callable[[np.ndarray], float]) -> tuple[np.ndarray, np.ndarray]:
+        """(masks,) twice: how hot each is, and its score."""
+        heats = np.array([_hotness(cover, ring, heat) for cover, ring in zip(self.covers, self._rings)])
+        return heats, np.minimum(heats * self._objectness, 1) * list(map(odds, self.masks))
+
+    @cached_property
+    def _rings(self) -> list[np.ndarray]:
+        return list(map(_ring, self.covers))
 
     @cached_property
     def _shared(self) -> np.ndarray:
@@ -79,9 +95,12 @@ def same_masks(cover: np.ndarray, others: np.ndarray) -> np.ndarray:
     return shared > SAME_MASK * either
 
 
-def _hotness(cover: np.ndarray, heat: np.ndarray) -> float:
+def _ring(cover: np.ndarray) -> np.ndarray:
+    return cv2.dilate(cover, np.ones((5, 5))) - cover
+
+
+def _hotness(cover: np.ndarray, ring: np.ndarray, heat: np.ndarray) -> float:
     """0..1. A whole object is hot inside and cool around; a part of it is hot on both."""
-    ring = cv2.dilate(cover, np.ones((5, 5))) - cover
     contrast = np.vdot(cover, heat) / cover.sum() - 0.5 * np.vdot(ring, heat) / (ring.sum() + 1e-6)
     contrast = np.clip(contrast * (cover.mean() * 100) ** 0.1, 0, 1)
     return float(contrast + PEAK_WEIGHT * max((cover * heat).max(), 0)) / 2
