@@ -7,11 +7,13 @@ import pytest
 from bop_eval.datasets.demo import shapes
 from stage_tools import K, bracket, degrees_between, model_of, on_table, photograph, turned, washer
 
+from zs6d_bop.coarse.rigid import lifted
 from zs6d_bop.detect.plausible import FLOOR, Plausibility
 from zs6d_bop.detect.relief import Relief
+from zs6d_bop.geometry.camera import rays
 from zs6d_bop.geometry.regions import overlap
 from zs6d_bop.pipelines.from_depth import from_shape
-from zs6d_bop.records import Detection, Photo, Pose
+from zs6d_bop.records import Detection, Matches, Photo, Pose
 from zs6d_bop.refine import depth as columns
 from zs6d_bop.refine.depth import DepthTerm
 from zs6d_bop.refine.observation import UNITS, Observation, pyramid_of
@@ -103,6 +105,16 @@ def test_shape_alone_gives_a_pose_that_refines_to_the_truth(seed):
     poses = Refiner()(photo, from_shape(photo, [Detection("it", mask, 1.0)], MODELS, 3), MODELS)
     assert len(poses) <= 3
     assert any(degrees_between(pose.R, true_R) < 3 and np.linalg.norm(pose.t - T) < 3 for pose in poses)
+
+
+@pytest.mark.parametrize("measured", [True, False])
+def test_matches_in_space_mend_a_tilt_and_bear_wrong_ones(measured):
+    pixels = np.random.default_rng(0).permutation(np.argwhere(MASK))[:60, ::-1]
+    points = (rays(pixels.astype(float), K) * PHOTO.depth[pixels[:, 1], pixels[:, 0], None] - T) @ R
+    points[:20] = points[20:40]
+    tilted = Pose("it", turned(R, (25, 0, 0)), T, 1, MASK, Matches(0, pixels + 0.0, points, 1), cues={"inliers": 0.6})
+    pose = lifted(PHOTO if measured else replace(PHOTO, depth=PHOTO.depth * ~MASK), tilted, bracket())
+    assert mssd(pose) < 2 if measured else pose is tilted
 
 
 def test_a_mask_without_depth_has_no_shape():

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..clock import stage
 from ..coarse.hypotheses import hypothesis
+from ..coarse.rigid import lifted
 from ..protocols import Catalogue, Matcher, Solver
 from ..records import Detection, ObjectId, Photo, Pose, Ranking, best_first
 from ..threads import thread_pool
@@ -50,4 +51,5 @@ class CoarsePoses:
                 solving += [thread_pool().submit(hypothesis, owner, mesh, matches, self._solve) for matches in matched]
 
         with stage("pnp"):
-            return best_first(filter(None, (future.result() for future in solving)))
+            poses = best_first(filter(None, (future.result() for future in solving)))
+            return [lifted(self._photo, pose, catalogue.mesh(pose.object)) for pose in poses]
