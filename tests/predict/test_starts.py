@@ -5,15 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from bop_eval.datasets.demo import shapes
 from bop_eval.predict.objects import Objects
-from drawn_views import PARTS, camera, millimetres_off
+from drawn_views import MAKERS, PARTS, camera, millimetres_off
 from PIL import Image
 from stage_tools import bracket, turned
 
 from benchmarks.timing.exports import export
 from zs6d_bop.errors import InputError
+from zs6d_bop.geometry.symmetry import Symmetries
 from zs6d_bop.io.poses import pose_entry, read_poses
+from zs6d_bop.objects.model import ObjectModel
 from zs6d_bop.records import Pose
+from zs6d_bop.runner import Runner
 
 CAMERA = camera(10)
 TRUTHS = [CAMERA.to_camera(part) for part in PARTS]
@@ -47,6 +51,20 @@ def test_a_start_that_is_plainly_the_wrong_way_round_is_turned(studio):
     view = studio.view(CAMERA)
     (pose,) = studio.estimator.refine(view.image, view.K, [replace(TRUTHS[0], R=TRUTHS[0].R * [-1, -1, 1])])
     assert millimetres_off(pose, TRUTHS) < 10
+
+
+def brick():
+    return shapes.painted(shapes.box(100, 60, 30), (200, 90, 40))
+
+
+def test_of_equal_poses_the_one_nearest_to_the_start_comes_back(studio, monkeypatch):
+    monkeypatch.setitem(MAKERS, "bracket", brick)
+    half_turn = np.diag([-1.0, -1, 1, 1])
+    models = {"bracket": ObjectModel(brick, Symmetries(half_turn[None]))}
+    studio.estimator.runner = Runner(models, studio.method, studio.estimator.runner.cache)
+    view, equals = studio.view(CAMERA, PARTS[:1]), [TRUTHS[0], replace(TRUTHS[0], R=TRUTHS[0].R @ half_turn[:3, :3])]
+    for pose, meant in zip(studio.estimator.refine(view.image, view.K, [rough(one) for one in equals]), equals):
+        assert millimetres_off(pose, [meant]) < 10
 
 
 @pytest.mark.parametrize(
