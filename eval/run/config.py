@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 CONF = Path(str(files("zs6d_bop.conf")))
 GROUPS = ("dataset", "method", "detector", "renderer", "backbone", "scorer")
+FOR_DETECTION = {"threshold": 0.0, "doubtful": True}  # a doubtful pose at the end of the list costs no mAP
 SHARED_PARTS = ("segmenter",)
 SHARED = ("device", "precision", *SHARED_PARTS)  # given at the top, these reach every part with a field of that name
 
@@ -84,7 +85,7 @@ def read_config(overrides: Sequence[str]) -> Config:
     preset = merged(preset, by_dataset.get(name, {}))
     preset = {key: value for key, value in preset.items() if key not in restored}
     if changes.get("task", "").strip("'\"") == "detection" and preset.get("verifier", {}) is not None:
-        preset = merged(preset, {"verifier": {"threshold": 0.0}})  # a doubtful pose at the end of the list costs no mAP
+        preset = merged(preset, {"verifier": FOR_DETECTION})
     for stage, keys in given.items():
         if isinstance(keys, dict) and TARGET not in keys and preset.get(stage, ...) is None:
             remedy = f"method={choices['method']} has no {stage} unless you add {stage}=default"

@@ -1,14 +1,21 @@
-"""The detector with many meshes of unknown count, on scripted heat and masks."""
+"""Many meshes of unknown count: the detector on scripted heat and masks, and what the search does otherwise."""
 
+from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from stage_tools import K, rod
+from stage_tools import K, model_of, rod
 
+from zs6d_bop.detect.from_poses import silhouette
 from zs6d_bop.detect.guided import GuidedDetector
 from zs6d_bop.detect.ranking import patch_cover
-from zs6d_bop.records import Photo
+from zs6d_bop.pipelines.hypotheses import DOUBTFUL
+from zs6d_bop.pipelines.search import Search
+from zs6d_bop.pipelines.settings import SearchSettings
+from zs6d_bop.records import Photo, Pose
+from zs6d_bop.scene.choice import choose
+from zs6d_bop.scene.layout import Layout
 
 PHOTO, GRID = Photo(np.zeros((240, 320, 3), np.uint8), K), (30, 40)
 TILES = np.kron(np.arange(48).reshape(6, 8), np.ones((40, 40), int))  # the things in the photo
@@ -60,3 +67,22 @@ def test_an_object_with_a_count_and_each_of_a_few_meshes_is_never_ruled_out():
     assert sum(name == 50 for name, _ in found) == GuidedDetector.masks
     found, _ = detect(dict.fromkeys(range(8)), {0: [9]})
     assert [sum(name == own for name, _ in found) for own in range(8)] == [2 * GuidedDetector.masks] * 8
+
+
+def test_among_many_meshes_the_search_leaves_an_object_once_a_wave_finds_no_more_of_it():
+    def missing(meshes):
+        search = Search(PHOTO, dict.fromkeys(range(meshes)), {}, None, None, SearchSettings())
+        return search._missing(Counter({0: 1, 1: 2}), Counter({0: 1, 1: 1}), wave=2)
+
+    assert missing(8) == dict.fromkeys(range(8), 2) and missing(9) == dict.fromkeys(range(1, 9), 1)
+
+
+def test_a_doubtful_pose_is_chosen_on_request_and_only_on_free_pixels():
+    photo, models, poses = Photo(np.zeros((480, 640, 3), np.uint8), K), dict.fromkeys("ab", model_of(rod)), []
+    for name, y, confidence in (("a", 0, 0.9), ("b", 0, 0.01), ("b", 100, 0.01), ("b", -100, 0.001)):
+        pose = Pose(name, np.eye(3), np.array([0.0, y, 600]), confidence)
+        poses.append(Pose(name, pose.R, pose.t, confidence, silhouette(photo, pose, rod())))
+    layout = Layout(photo, models)
+    layout.add(poses)
+    assert choose(poses, layout, dict.fromkeys("ab"), True) == [0]
+    assert choose(poses, layout, dict.fromkeys("ab"), True, DOUBTFUL) == [0, 2]

@@ -95,6 +95,7 @@ def test_detection_reports_doubtful_poses_unless_told_otherwise():
         threshold("task=detection") == 0 < threshold() and threshold("task=detection", "verifier.threshold=0.5") == 0.5
     )
     assert threshold("task=detection", "method=paper", "verifier=default") == 0
+    assert read_config(["task=detection"]).method().verifier.doubtful and not read_config([]).method().verifier.doubtful
     for overrides in (["method=paper"], ["verifier=null"]):
         assert read_config(["task=detection", *overrides]).method().verifier is None
 

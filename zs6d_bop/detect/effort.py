@@ -4,6 +4,7 @@ from ..records import Counts
 
 UNKNOWN_COUNT = 2  # instances that are looked for at a time when their number is not given
 USUAL_INSTANCES = 7
+FEW_MESHES = 8  # of more than these with no count, most are taken to be absent
 
 
 def effort(counts: Counts) -> float:

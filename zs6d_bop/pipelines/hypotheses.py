@@ -19,6 +19,7 @@ from ..verify.confidence import ranked
 from ..verify.cues import picture_cues
 from .settings import SearchSettings
 
+DOUBTFUL = 0.003  # the least probability of a pose that is worth a place at the end of a ranked list
 LIKELY = 0.2  # the least probability at which a pose has a say in the scene: in its plane, and in what is hidden
 
 
@@ -71,7 +72,7 @@ class Hypotheses:
         groups = distinct_from(pose, same, self._models[pose.object]), others
         return [rival for group in groups for rival in best_first(group)[:1] if rival.confidence >= UNLIKELY]
 
-    def finalists(self) -> list[Pose]:
+    def finalists(self, doubtful: bool = False) -> list[Pose]:
         """The likeliest scene, with the cues that a pose takes from its rivals. Those that agree are joined."""
         poses = list(self._poses)
         for number, pose in enumerate(self._poses):
@@ -79,7 +80,7 @@ class Hypotheses:
                 same = [self._poses[other] for other in self.layout.rivals(number)[0]]
                 poses[number] = consensus(pose, same, self._models[pose.object])
         finalists = []
-        for number, pose in self._chosen(poses).items():
+        for number, pose in self._chosen(poses, DOUBTFUL if doubtful else UNLIKELY).items():
             same, others = ([poses[rival] for rival in some] for some in self.layout.rivals(number))
             different = distinct_from(pose, same, self._models[pose.object])
             ties = {"rivalry": rivalry(pose, different), "contest": rivalry(pose, others)}
@@ -109,5 +110,6 @@ class Hypotheses:
                     break
         return [support_cues(pose, plane, self._models[pose.object]) for pose, plane in zip(self._poses, planes)]
 
-    def _chosen(self, poses: Sequence[Pose]) -> dict[int, Pose]:
-        return {number: poses[number] for number in choose(poses, self.layout, self._counts, self._settings.compete)}
+    def _chosen(self, poses: Sequence[Pose], least: float = UNLIKELY) -> dict[int, Pose]:
+        chosen = choose(poses, self.layout, self._counts, self._settings.compete, least)
+        return {number: poses[number] for number in chosen}

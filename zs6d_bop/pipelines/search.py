@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..clock import stage
 from ..coarse.variants import copied_to
-from ..detect.effort import UNKNOWN_COUNT, effort
+from ..detect.effort import FEW_MESHES, UNKNOWN_COUNT, effort
 from ..objects.catalogue import ObjectCatalogue
 from ..records import Counts, Detection, Findings, ObjectId, Photo, Pose, best_first
 from ..refine.refiner import Refiner
@@ -110,7 +110,7 @@ class Search:
     def _conclude(self) -> list[Pose]:
         settings = self.settings
         with stage("confidence"):
-            finalists = self.hypotheses.finalists()
+            finalists = self.hypotheses.finalists(doubtful=settings.doubtful)
         poses = concluded(self.photo, finalists, self.counts, self.catalogue, self.refiner, settings)
         # A tie between two poses of a part that is plainly there lowers the confidence, but does not hide the part.
         return best_first(one for one in poses if self.counts[one.object] or (one.presence or 0) >= settings.threshold)
@@ -121,11 +121,15 @@ class Search:
         return [pose for pose in self.hypotheses.leaders.values() if pose.confidence >= least]
 
     def _missing(self, found: Counter[ObjectId], before: Counter[ObjectId], wave: int) -> Missing:
-        """Past the last wave, only objects of unknown count go on, and only while instances keep turning up."""
-        missing = {}
+        """Past the last wave, only objects of unknown count go on, and only while instances keep turning up.
+
+        Among many meshes that holds from an object's first instance on, and one more is sought at a time.
+        """
+        missing, crowded = {}, list(self.counts.values()).count(None) > FEW_MESHES
         for name, count in self.counts.items():
-            if count is None and (wave < self.settings.waves or found[name] > before[name]):
-                missing[name] = UNKNOWN_COUNT
+            sought_anyway = wave < self.settings.waves and not (crowded and found[name])
+            if count is None and (sought_anyway or found[name] > before[name]):
+                missing[name] = 1 if crowded else UNKNOWN_COUNT
             elif count is not None and wave < self.settings.waves and found[name] < count:
                 missing[name] = count - found[name]
         return missing

@@ -23,6 +23,7 @@ class SearchSettings:
     merge: bool = True  # equivalent poses count as one, pool their matches and are averaged
     support: float = 0.9  # how far objects on one table may slide to meet its plane, from 0 (off) to 1
     threshold: float = 0.8  # with no count, the least probability that an instance is there for it to be reported
+    doubtful: bool = False  # with no count, also rate the unlikely poses on pixels that nothing else explains
 
     def __post_init__(self) -> None:
         for key in ("waves", "masks", "hypotheses"):

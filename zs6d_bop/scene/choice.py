@@ -12,10 +12,13 @@ from .equivalence import UNLIKELY, odds
 from .layout import Layout
 
 
-def choose(hypotheses: Sequence[Pose], layout: Layout, counts: Counts, compete: bool) -> list[int]:
+def choose(
+    hypotheses: Sequence[Pose], layout: Layout, counts: Counts, compete: bool, least: float = UNLIKELY
+) -> list[int]:
     """Their numbers, best first. Instances of an object always exclude each other, and with `compete` all objects do.
 
     A scene is as likely as the product of its poses' odds. So a good pose gives way where it would block two others.
+    An object with no count has no pose under the confidence `least`.
     """
     if not hypotheses:
         return []
@@ -30,7 +33,7 @@ def choose(hypotheses: Sequence[Pose], layout: Layout, counts: Counts, compete: 
     candidates: list[int] = []
     for number in sorted(range(len(hypotheses)), key=lambda number: -hypotheses[number].confidence):
         pose = hypotheses[number]
-        if (counts[pose.object] or pose.confidence >= UNLIKELY) and not repeats[number, candidates].any():
+        if (counts[pose.object] or pose.confidence >= least) and not repeats[number, candidates].any():
             candidates.append(number)
     if not candidates:
         return []
