@@ -16,12 +16,16 @@ from .errors import InputError
 from .geometry.lens import Calibration, PinholeView
 from .io.cameras import read_depth_scale
 from .io.depths import in_millimetres
+from .io.framing import framed
 from .io.shots import Camera, Picture, Shot, load_calibration, load_shot
-from .pipelines.track import Tracking
+from .pipelines.track import FAINT_PRESENCE, Tracking
 from .records import Counts, Pose
 from .refine.refiner import Refiner
+from .runner import Job
 from .track.frame import Frame
+from .track.instance import LEAST_PRESENCE
 from .track.schedule import Request
+from .track.silhouettes import filling_its_mask
 
 if TYPE_CHECKING:
     from .estimator import Estimator
@@ -129,7 +133,7 @@ class Tracker:
     def _search(self, request: Request, frame: Frame) -> list[Pose]:
         view, estimator = frame.view, self._estimator
         depth = None if frame.depth is None else view.depth(in_millimetres(frame.depth, 1))
-        shot = Shot(view.picture(frame.rgb), Calibration(view.K), [], depth, request.box)
+        shot = Shot(np.ascontiguousarray(view.picture(frame.rgb)), Calibration(view.K), [], depth, request.box)
         if depth is not None and self._depth_source:
             # Blur or a sensor that lags would fail the checks of scale and registration, and end a long run.
             name, scale = self._depth_source
@@ -138,7 +142,19 @@ class Tracker:
             poses = estimator.refine_in(shot, request.starts)
         else:
             poses = estimator.locate(shot, dict.fromkeys(estimator.meshes, 0) | dict(request.counts), [])
+            if request.box is None and any(FAINT_PRESENCE <= (pose.presence or 0) < LEAST_PRESENCE for pose in poses):
+                poses = self._by_shape(shot, request.counts)
         self._depth_vouched |= depth is not None
+        return poses
+
+    def _by_shape(self, shot: Shot, counts: Counts) -> list[Pose]:
+        """The search again, for its masks, with each unsure pose fitted to the shape of its own."""
+        runner, (photo, _) = self._estimator.runner, framed(shot, self._estimator.longest_side)
+        poses = runner.result(Job(lambda: photo, counts)).findings.poses
+        with runner.active():
+            for i, pose in enumerate(poses):
+                if (pose.presence or 0) < LEAST_PRESENCE:
+                    poses[i] = filling_its_mask(photo, pose, runner.catalogue, self._tracking.refiner)
         return poses
 
 

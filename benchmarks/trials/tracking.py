@@ -4,7 +4,7 @@ import argparse
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,7 +20,7 @@ from zs6d_bop.geometry.camera import project
 from zs6d_bop.objects.model import ObjectModel
 from zs6d_bop.records import ObjectId, Pose
 
-from ..timing.workbench import Workbench, seconds_of
+from ..timing.workbench import Timing, Workbench, seconds_of
 from . import tracking_videos as videos
 from .tracking_drawn import WIDE_K, side_by_side
 from .tracking_videos import Truth, Video
@@ -43,7 +43,7 @@ class Track:
     def of(cls, video: Video) -> Track:
         estimator = Estimator(video.meshes)
         tracker, poses, seconds = estimator.tracker(video.K, count=1), [], []
-        for frame, depth in zip(video.frames, video.depths or [None] * len(video.frames)):
+        for frame, depth in zip_longest(video.frames, video.depths or ()):
             start = time.perf_counter()
             found = tracker(frame, depth)
             seconds.append(time.perf_counter() - start)
@@ -176,7 +176,8 @@ def main() -> None:
     bench = Workbench(Path(), [])
     for name in arguments.parts or PARTS:
         rows = list(PARTS[name](arguments.folder))
-        print(f"{name}; F is {1000 * bench._unit():.0f} ms\n\n{markdown(Printed(name, rows))}", flush=True)
+        unit = bench.table([Timing(name, 0)])[0]["ms an F"]
+        print(f"{name}; F is {unit} ms\n\n{markdown(Printed(name, rows))}", flush=True)
 
 
 if __name__ == "__main__":

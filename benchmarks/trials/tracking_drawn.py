@@ -61,7 +61,7 @@ class DrawnVideo:
         for moment in frame + SHUTTER * np.linspace(-0.5, 0.5, EXPOSURES):
             shifted = K - np.outer([left, top, 0], [0, 0, 1])
             surface = draw_surface(self.mesh, *self.pose(moment), shifted, *window.shape[:2])
-            gloss = 0.3 * (surface.normals @ unit(light - np.float32([0, 0, 1]))).clip(0) ** 30
+            gloss = 0.3 * (surface.normals @ unit(light - np.array([0, 0, 1], np.float32))).clip(0) ** 30
             lit = surface.albedo * (0.35 + 0.7 * (surface.normals @ light).clip(0))[..., None] + gloss[..., None]
             window += np.where(surface.mask[..., None], lit, behind) / EXPOSURES
 

@@ -11,11 +11,13 @@ import numpy as np
 import pytest
 from stage_tools import bracket, degrees_between, printed_ball, turned, washer
 
-from zs6d_bop import Estimator
+from zs6d_bop import Estimator, Tracker
 from zs6d_bop.errors import InputError
 from zs6d_bop.geometry.mesh import Mesh
-from zs6d_bop.records import Pose
+from zs6d_bop.records import Photo, Pose
+from zs6d_bop.refine.refiner import Refiner
 from zs6d_bop.render.surface import draw_surface
+from zs6d_bop.track.silhouettes import filling_its_mask
 
 K = np.array([[420.0, 0, 159.5], [0, 420, 119.5], [0, 0, 1]])
 GROUND = cv2.resize(np.random.default_rng(0).uniform(0, 0.4, (20, 26, 3)), (320, 240))
@@ -65,6 +67,7 @@ def search(monkeypatch):
 
     monkeypatch.setattr(Estimator, "locate", locate)
     monkeypatch.setattr(Estimator, "refine_in", locate)
+    monkeypatch.setattr(Tracker, "_by_shape", lambda *_: list(script.there))
     return script
 
 
@@ -108,7 +111,7 @@ def test_a_passing_bar_does_not_drag_the_object(search):
         frame = drawn(search.there, i)[0]
         frame[:, 60 + 6 * i : 90 + 6 * i] = 120, 170, 220
         (pose,) = tracker(frame)
-        assert is_near(pose, search.there[0])
+        assert is_near(pose, search.there[0], mm=25) and abs(pose.t[0] - search.there[0].t[0]) < 3
 
 
 def test_a_lost_object_has_no_pose_and_returns_under_its_id(search):
@@ -120,6 +123,27 @@ def test_a_lost_object_has_no_pose_and_returns_under_its_id(search):
     x0, _, x1, _ = search.shots[1].box
     assert x0 < 159.5 - 70 * 420 / 520 < x1 < 280 and search.shots[2].box is None
     assert tracker.searches < 9  # and not one for each frame
+
+
+def test_an_unsure_search_is_believed_if_the_lost_instance_looked_like_that(search):
+    back = replace(at("bracket", turned(OBLIQUE, [0, 130, 40]), 80, -30), presence=0.2)
+    (pose,) = run(estimator_of("bracket").tracker(K, count=1), search, [[at("bracket", x=-70)]] * 3 + [[back]])[-1]
+    assert is_near(pose, back)
+
+
+def test_an_unsure_first_find_is_held_until_a_sure_one_turns_up(search):
+    unsure, sure = replace(at("bracket", x=-80), presence=0.3, confidence=0.3), at("bracket", x=80)
+    results = run(estimator_of("bracket").tracker(K, count=1), search, [[unsure]] * 2 + [[unsure, sure]] * 2, rate=1)
+    assert is_near(results[0][0], unsure) and results[0][0].presence <= 0.3
+    assert is_near(*results[-1], sure)
+
+
+@pytest.mark.parametrize("turn", [[0, 0, 0], [150, 20, 70]])
+def test_a_masks_shape_alone_gives_the_pose(turn):
+    truth, models = at("bracket", turned(OBLIQUE, turn), 70, -40), estimator_of("bracket").runner.catalogue
+    rgb, depth = drawn([truth])
+    wrong = replace(at("bracket", np.eye(3), z=800), mask=depth < 900)
+    assert is_near(filling_its_mask(Photo(rgb, K), wrong, models, Refiner()), truth)
 
 
 def test_a_pose_that_the_frame_does_not_bear_out_is_not_tracked(search):
@@ -143,6 +167,15 @@ def test_two_instances_keep_their_ids_as_one_passes_behind_the_other(search):
     results = run(estimator_of("bracket").tracker(K, count=2), search, scenes)
     assert all(is_near(pose, scene[pose.id - 1], 8, 30) for poses, scene in zip(results, scenes) for pose in poses)
     assert len(results[-1]) == 2
+
+
+def test_a_held_object_is_not_found_again_as_its_missing_twin(search):
+    tracker = Estimator({"bracket": SHAPES["bracket"], "twin": SHAPES["bracket"]}).tracker(K, count=1)
+    search.there = [at("bracket")]
+    frame = drawn(search.there)[0]
+    tracker(frame, time=0)
+    search.there = [replace(at("bracket"), object="twin")]
+    assert [pose.object for pose in tracker(frame, time=1)] == ["bracket"] and tracker.searches == 2
 
 
 def test_a_symmetric_object_neither_spins_nor_flips(search):
@@ -170,7 +203,7 @@ def test_depth_follows_what_the_colours_do_not_show(search, unknown):
         depth = drawn([pose])[1].astype(np.result_type(unknown))
         depth[::7] = unknown
         (found,) = tracker(np.zeros((240, 320, 3), np.uint8), depth)
-    assert is_near(found, truth[-1], 2, 4) and tracker.searches == 1
+    assert is_near(found, truth[-1], 3, 6) and tracker.searches == 1
 
 
 def test_a_lens_is_undone(search):

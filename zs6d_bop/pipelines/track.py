@@ -19,7 +19,7 @@ from ..track.symmetry import unflipped
 from .background import BackgroundSearch
 from .follow import Follow, begun
 
-LEAST_PRESENCE = 0.5  # of an instance that is known to exist; the search has its own threshold for the others
+FAINT_PRESENCE, CLEAR_OUTLINE = 0.2, 0.55  # of a provisional instance, at least
 SAME_PLACE, MERGED = 0.35, 0.08  # diameters between two centres: of one instance, and of two tracks that ran together
 
 
@@ -36,7 +36,7 @@ class Tracking:
         self.search, self.models, self.refiner, self.live = search, models, refiner, live
         self.roster = Roster(counts)
         self.searches = 0
-        self._starts = [replace(pose, confidence=1.0) for pose in starts if pose.object in counts]
+        self._starts = [replace(pose, confidence=1.0, presence=1.0) for pose in starts if pose.object in counts]
         self._schedule = Schedule(self.roster, self._starts)
         self._running: tuple[Request, BackgroundSearch] | None = None
 
@@ -84,8 +84,8 @@ class Tracking:
         """`poses` are in the first of the frames, and the last is the present one."""
         roster, found = self.roster, []
         for pose in poses:
-            there = request.starts or (pose.confidence if pose.presence is None else pose.presence) >= LEAST_PRESENCE
-            if there and (instance := self._begun(pose, frames)):
+            instance = self._begun(pose, frames)
+            if instance and (request.starts or self._is_there(instance)):
                 found.append(instance)
 
         held = [id for id, instance in roster.items() if instance.held]
@@ -95,13 +95,25 @@ class Tracking:
                 self._succeed(id, new, frames[-1])
             else:
                 roster[id].confirm()
-        astray = [id for id, instance in roster.items() if not instance.held or instance.suspect]
+        astray = [
+            id for id, instance in roster.items() if not instance.held or instance.suspect or instance.provisional
+        ]
         for id, new in roster.pairs(found, astray, math.inf):
-            if not roster[id].held or new.beats(roster[id]):
+            if not roster[id].held or (not new.provisional and new.beats(roster[id])):
                 found.remove(new)
                 self._succeed(id, new, frames[-1])
         for new in found:
             roster.admit(new)
+
+    def _is_there(self, new: Instance) -> bool:
+        """Blur, occlusion, or a print that the mesh lacks make a search unsure. Then the frame itself must convince."""
+        if self.roster.has_look_alike_at(new):
+            return False
+        if not new.provisional:
+            return True
+        if lost := [old for old in self.roster.values() if old.name == new.name and not old.held]:
+            return any(old.recognises(new) for old in lost)
+        return new.presence >= FAINT_PRESENCE and new.last.evidence.edge >= CLEAR_OUTLINE
 
     def _begun(self, pose: Pose, frames: list[Frame]) -> Instance | None:
         if (instance := begun(pose, self.models[pose.object], self.refiner, frames[0])) is None:
@@ -115,4 +127,5 @@ class Tracking:
         R, centre = unflipped(new.shown, self.roster[id].shown.R, new.model)
         if not np.allclose(R, new.shown.R):
             new = self._begun(replace(new.found, R=R, t=centre - R @ new.mesh.centre), [frame]) or new
+        new.presence = max(new.presence, self.roster[id].presence)
         self.roster[id] = new

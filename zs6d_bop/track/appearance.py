@@ -111,7 +111,7 @@ class Appearance:
         if self.smear > SHARP:
             outline, edges = region.measured(*placement, LAST_ROUND, self.smear)
         support = support_of(edges)
-        found = {name: share_found(rows[name]) for name in ("paint", "look") if name in rows}
+        found = {term.name: share_found(rows[term.name]) for term in terms if isinstance(term, TextureTerm)}
         if depth:
             fits, through, _ = surface_shares(depth.sensed(*placement), depth.depth, mesh.diameter, ROUGHNESS)
             found |= {"depth": fits, "seen_through": through}

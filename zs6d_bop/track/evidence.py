@@ -8,11 +8,11 @@ ENOUGH_PAINT, ENOUGH_LOOK, ENOUGH_DEPTH, ENOUGH_SHADING = 0.12, 0.2, 0.5, 0.65
 SEEN_THROUGH = 0.7  # the share of the surface at which nothing else counts any more
 PAINTED = 0.2  # the share of the mesh's patches that are found at best, from which they can be relied on
 RISING, FALLING = 0.3, 0.005  # the rates at which a best value follows each frame's
-SETTLING = 0.8
+SETTLING = 0.8  # likewise, after a drop in the score
 AS_USUAL = 0.85  # of the usual score, from which a fit needs no second opinion
 AMPLE = 1.3  # support
 DOUBTFUL_EDGE, DOUBTFUL_PAINT = 0.7, 0.25  # of the best
-PATIENCE = 4  # how many times longer a doubt is borne while something else still fits
+PATIENCE = 6  # how many times longer a doubt is borne while something else still fits
 
 
 class Evidence(NamedTuple):

@@ -21,11 +21,8 @@ class News:
     def __call__(self, frame: Frame, lost: list[Instance]) -> bool:
         """Whether there was a cut, or more of a lost instance's colours shows than did since it was lost."""
         thumbnail = cv2.resize(frame.rgb, THUMBNAIL)
-        before, self._grey = (
-            self._grey,
-            cv2.resize(cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY), (12, 9), interpolation=cv2.INTER_AREA),
-        )
-        news = before is not None and _differ(before, self._grey)
+        grey = cv2.resize(cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY), (12, 9), interpolation=cv2.INTER_AREA)
+        news = self._grey is not None and _differ(self._grey, grey)
         most = {}
         for instance in lost:
             x0, y0, x1, y1 = frame.box(instance.mesh, *instance.last.placement)
@@ -34,7 +31,7 @@ class News:
             most[instance] = self._most.get(instance, shown)
             if shown > most[instance] + MORE_COLOUR * area:
                 news, most[instance] = True, shown
-        self._most = most
+        self._grey, self._most = grey, most
         return news
 
 

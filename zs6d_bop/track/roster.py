@@ -8,6 +8,7 @@ from ..records import Counts, ObjectId
 from .instance import Instance
 
 DEPTH_WEIGHT = 0.3  # a frame fixes distance less well than the other two axes
+ALIKE = 0.15  # diameters between the sizes, and the centres, of two objects that cannot both be there
 
 
 class Roster(dict[int, Instance]):
@@ -20,6 +21,12 @@ class Roster(dict[int, Instance]):
         """Under a new id, unless its object's count is reached."""
         if sum(other.name == instance.name for other in self.values()) < (self.counts[instance.name] or math.inf):
             self[len(self) + 1] = instance
+
+    def has_look_alike_at(self, new: Instance) -> bool:
+        """A search for one object alone takes a held twin of it for that."""
+        others = (other for other in self.values() if other.held and other.name != new.name)
+        alike = (other for other in others if abs(math.log(other.mesh.diameter / new.mesh.diameter)) < ALIKE)
+        return any(apart(new.shown.centre, other) < ALIKE for other in alike)
 
     def shortfall(self) -> dict[ObjectId, int | None]:
         """The counts of the objects of which fewer are held than are known to exist. With none known, of all."""

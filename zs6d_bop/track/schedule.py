@@ -77,6 +77,7 @@ class Schedule:
         if frame.time >= self._further.due:
             self._further.tried(frame.time)
             counts |= {name: None for name, count in self._roster.counts.items() if count is None}
+            counts |= {one.name: self._roster.counts[one.name] for one in self._roster.values() if one.provisional}
         return Request(counts) if counts else None
 
     def _for_suspects(self, frame: Frame) -> Request | None:
@@ -85,7 +86,7 @@ class Schedule:
             retries = self._suspects[id]
             if not instance.held or frame.time < retries.due:
                 continue
-            unsure = instance.found.confidence < UNSURE and retries.tries <= SECOND_LOOKS
+            unsure = instance.found.confidence < UNSURE and not instance.provisional and retries.tries <= SECOND_LOOKS
             if unsure and not retries.tries:
                 retries.tried(frame.time)  # by the search that has just found it
             elif unsure or instance.suspect:

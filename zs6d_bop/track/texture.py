@@ -91,7 +91,7 @@ def _rows(
         for axis in range(2):
             steepness = facts[i, STEEPNESS + axis]
             rows[2 * i + axis, RESIDUAL] = -(first if axis == 0 else second) / (gain * steepness)
-            rows[2 * i + axis, WEIGHT] = weight * steepness**2 / (max(1 - explained, 0.0) + NOISE)
+            rows[2 * i + axis, WEIGHT] = weight * steepness**2 / (max(1 - float(explained), 0.0) + NOISE)
             rows[2 * i + axis, VISIBILITY] = visibility
     return rows
 
