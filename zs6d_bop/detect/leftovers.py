@@ -23,14 +23,12 @@ def leftover_masks(
     free = leftover & ~explained
     if relief := relief_of(photo):
         free &= ~relief.steps
-    depths, width, pixels = (
-        cv2.distanceTransform(np.pad(free, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1],
-        area**0.5,
-        [],
-    )
+    depths = cv2.distanceTransform(np.pad(free, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    width, pixels = area**0.5, list[tuple[int, int]]()
     while len(pixels) < count and depths.max() > max(SHALLOWEST * width, 2):
-        pixels.append(np.unravel_index(depths.argmax(), depths.shape)[::-1])
-        cv2.circle(leftover.view(np.uint8), tuple(map(int, pixels[-1])), round(0.45 * width), (0,), -1)
+        row, column = divmod(int(depths.argmax()), depths.shape[1])
+        pixels.append((column, row))
+        cv2.circle(leftover.view(np.uint8), (column, row), round(0.45 * width), (0,), -1)
         depths *= leftover
     masks = []
     for choices in segmenter.around_points(photo, np.array(pixels, float)) if pixels else []:

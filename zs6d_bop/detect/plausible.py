@@ -44,7 +44,7 @@ class Plausibility:
             near, far = 0.7 * photo.within[0] - mesh.radius, photo.within[1] + mesh.radius
             odds[(photo.depth > 0) & ((photo.depth < near) | (photo.depth > far))] = 0
         if photo.box:
-            (x0, y0, x1, y1), (rows, columns) = photo.box, np.indices(odds.shape, sparse=True)
+            (x0, y0, x1, y1), rows, columns = photo.box, np.arange(odds.shape[0])[:, None], np.arange(odds.shape[1])
             odds *= (x0 - 1 < columns) & (columns < x1 + 1) & (y0 - 1 < rows) & (rows < y1 + 1)
         return cv2.resize(odds, grid[::-1], interpolation=cv2.INTER_AREA)
 

@@ -40,7 +40,10 @@ class Relief:
         normal, points = support
         plane = np.append(normal, -normal @ points.mean(0))
         a, b, c = (normal @ np.linalg.inv(K)).astype(np.float32)
-        rows, columns = np.indices(depth.shape, np.float32, sparse=True)
+        rows, columns = (
+            np.arange(depth.shape[0], dtype=np.float32)[:, None],
+            np.arange(depth.shape[1], dtype=np.float32),
+        )
         heights = depth * (a * columns + b * rows + c) + np.float32(plane[3])
         on_support = measured & (abs(heights) < FLATNESS * depth)
         size, roughness = np.sqrt(12 * points.var(0).sum()), 2 * FLATNESS * np.median(points[:, 2])

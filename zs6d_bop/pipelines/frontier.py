@@ -70,7 +70,7 @@ class Frontier:
             masks = [one.mask for one in self._detections if one.object == name and one.score > PILE * score]
             self._piles[name] = reduce(np.logical_or, masks, np.zeros_like(self.closed[name]))
         explained = reduce(np.logical_or, (pose.region for pose in leaders), self.closed[name])
-        area = max(np.count_nonzero(pose.region) for pose in found)
+        area = max(int(np.count_nonzero(pose.region)) for pose in found)
         masks = leftover_masks(self._photo, self._piles[name], explained, area, count, segmenter)
         return [new for mask in masks for new in self._offer(Detection(name, mask, score))]
 
