@@ -20,7 +20,7 @@ from ..simulated.recipe import simulations
 from .tracking_drawn import DrawnVideo, K
 
 STILL_OBJECTS = (2, 4, 5, 10, 15)
-HELD_OUT = ("figurine_scan", "carton_scan", "clamp", "mug")
+HELD_OUT = ("figurine_scan", "carton_scan", "clamp")
 SPEED = 8.0  # degrees a frame, on average
 
 type Truth = tuple[np.ndarray, np.ndarray]

@@ -28,7 +28,7 @@ PAINT_WEIGHT, DEPTH_WEIGHT, SHADING_WEIGHT = 4.0, 0.5, 0.3
 # Shading and highlights stay with the light as an object turns, and only print turns with it.
 LOOK_WEIGHTS = (0.1, 2.0)  # on a plain object and on a printed one
 LASTING = (0.4, 0.65)  # the shares of a look that are still found after a turn, likewise
-WELL_PAINTED = 0.45  # the share of the paint that is found, from which it has its whole weight
+WELL_PAINTED = 0.35  # the share of the paint that is found, from which it has its whole weight
 PAINT_ROUNDS, PAINT_DOUBT = (0, 1, 2, 3), np.array([0.1, 0.1])
 LAST_ROUND = len(ROUNDS) - 1
 NEW_VIEW = np.cos(np.radians(8))  # a look is taken again once the object has turned so far,

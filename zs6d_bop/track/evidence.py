@@ -80,9 +80,12 @@ class Expectation:
         return evidence.edge >= DOUBTFUL_EDGE * self.edge and inside >= 0.8 and self.support(evidence) >= AMPLE
 
     def _shortfall(self, evidence: Evidence) -> float:
-        if evidence.edge < DOUBTFUL_EDGE * self.edge and evidence.inner < 1:
+        no_edge = evidence.edge < DOUBTFUL_EDGE * self.edge and evidence.inner < 1
+        if self.painted and evidence.paint < DOUBTFUL_PAINT * self.paint:
+            return 1.0 if no_edge else 2 / PATIENCE  # blur hides paint too, but not for long
+        if no_edge:
             return 1 / PATIENCE if evidence.look >= ENOUGH_LOOK else 1.0
-        return 1 / PATIENCE if self.painted and evidence.paint < DOUBTFUL_PAINT * self.paint else 0.0
+        return 0.0
 
 
 def _jointly(*parts: float) -> float:
