@@ -22,9 +22,9 @@ from .world import World
 
 RUNNERS_UP = 2  # for each instance that a view finds, which the others may prefer
 LEAST_RUNNER_UP = 0.01  # its probability
-SETTLED = 0.9  # the probability in all views that ends the search for an instance
 SURE = 0.8  # the presence in one view from which a pose may contradict another view
-FULL_VIEWS, COARSER = 2, 0.8  # the networks see further views at this scale, which takes two thirds of the time
+COARSER = 0.75  # the networks' scale on all but the first of three views or more, which nearly halves their time
+THOROUGH = (1, 2)  # those of them whose search has a second wave
 
 
 @dataclass(eq=False)
@@ -46,8 +46,8 @@ class ViewsSearch:
 
         # The views' contents decide their order, and the first one's camera is the frame of the work.
         viewpoints = sorted(self.viewpoints, key=_merit)
-        for view, viewpoint in list(enumerate(viewpoints))[FULL_VIEWS:]:
-            viewpoints[view] = replace(viewpoint, photo=replace(viewpoint.photo, extent=COARSER))
+        if len(viewpoints) > 2:
+            viewpoints[1:] = [replace(one, photo=replace(one.photo, extent=COARSER)) for one in viewpoints[1:]]
         given = [Placement(viewpoint.photo.R, viewpoint.photo.t) for viewpoint in viewpoints]
         cameras = [camera.relative_to(given[0]) for camera in given]
         photos = [viewpoint.own for viewpoint in viewpoints]
@@ -67,7 +67,7 @@ class ViewsSearch:
 
     def _search_in(self, view: int, viewpoint: Viewpoint, world: World) -> list[Pose]:
         """Hypotheses in its frame. A view that has confirmed nothing is asked about everything: it may be misplaced."""
-        settled, explained = world.explained(view, SETTLED)
+        settled, explained = world.explained(view)
         have = Counter(pose.object for pose in settled if world.confirmed(view))
         missing = {name: count and count - have[name] for name, count in self.counts.items() if count != have[name]}
         if not missing:
@@ -76,7 +76,7 @@ class ViewsSearch:
         with stage("views"):
             detections = [rest for found in detections if (rest := unclaimed(found, explained))]
         # Another view is a better second opinion than another wave, but what is missing may show in this one alone.
-        thorough = len(self.viewpoints) <= FULL_VIEWS or (view > 0 and None not in missing.values())
+        thorough = len(self.viewpoints) == 2 or (view in THOROUGH and None not in missing.values())
         settings = replace(self.settings, waves=min(self.settings.waves, 2 if thorough else 1), threshold=0)
         findings = self.search(viewpoint.own, missing, detections, settings)
         self.found[view] = [pose for pose in findings.poses if (pose.presence or 0) > SURE]

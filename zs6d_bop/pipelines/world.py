@@ -76,10 +76,12 @@ class World:
                 hypothesis.pose = pose
         self._scene = self._scored([self._appearances(hypothesis) for hypothesis in self._hypotheses])
 
-    def explained(self, view: int, least: float) -> tuple[list[Pose], np.ndarray]:
-        """The leaders that are at least so likely, and the (H, W) pixels of the view that they account for."""
+    def explained(self, view: int) -> tuple[list[Pose], np.ndarray]:
+        """The leaders that are clear, or that two views vouch for, and the (H, W) pixels of the view that they hold."""
         scene, photo = self._scene, self._photos[view]
-        numbers, pixels = scene.likelier_than(least), np.zeros(photo.rgb.shape[:2], bool)
+        clear, vouching = scene.likelier_than(self._settings.clear), (scene.log_odds > CLEARLY).sum(1)
+        numbers = [number for number in scene.leaders if number in clear or vouching[number] > 1]
+        pixels = np.zeros(photo.rgb.shape[:2], bool)
         for number in numbers:
             if view in scene.views_of(number):
                 pose = scene.ranked[number][view]
