@@ -53,7 +53,7 @@ class Track:
     def errors(self, name: ObjectId) -> np.ndarray:
         """(frames, 2) mm at the mesh's centre and degrees, up to its symmetries. Infinite where there is no pose."""
         centre, symmetries = self.video.meshes[name].centre, self.estimator.symmetries(name).transforms(360)
-        errors = np.full((len(self.poses), 2), np.inf)
+        errors = np.full((len(self.video.truth[name]), 2), np.inf)
         for error, poses, (R, t) in zip(errors, self.poses, self.video.truth[name]):
             if pose := poses.get(name):
                 error[0] = np.linalg.norm((pose.R - R) @ centre + pose.t - t)
@@ -65,7 +65,6 @@ class Track:
 
     def row(self, called: str) -> Row:
         row = {"video": called, "frames": str(len(self.poses)), "with a pose": str(sum(map(bool, self.poses)))}
-        row |= {"outside 5 cm and 5°": "", "median error": ""}
         for name in self.video.truth:
             row["outside 5 cm and 5°"] = str(self.wrong(name).sum())
             row["median error"] = "{:.1f} mm, {:.1f}°".format(*np.median(self.errors(name), 0))

@@ -57,8 +57,10 @@ def still(folder: Path) -> Video:
 
 
 def filmed(folder: Path) -> Video:
+    """Only its first frame has a reference."""
     mesh, camera = read_mesh(folder / "mesh.obj", "mm"), read_camera(folder / "camera.json")
-    return Video({folder.name: mesh}, camera.K, list(_decoded(folder / "video.mp4")))
+    frames = list(_decoded(folder / "video.mp4"))
+    return Video({folder.name: mesh}, camera.K, frames, truth={folder.name: _poses(folder / "start_pose.json")})
 
 
 def drawn() -> Iterator[Video]:
