@@ -108,7 +108,7 @@ def once_per_photo[**P, T](function: Callable[Concatenate[Photo, P], T]) -> Call
         start = watch.now()
         if call not in records:
             record = function(photo, *arguments, **keywords)
-            records[call] = record, watch.now() - start, cache_key(function, call)
+            records[call] = record, watch.now() - start, cache_key(function, call, photo)
         record, seconds, key = records[call]
         watch.set(start if key in watch.shared else start + seconds)
         watch.shared.add(key)

@@ -108,3 +108,11 @@ def test_work_that_stages_share_is_timed_once(tmp_path, embeds, seconds, same_ph
         assert (result.detection_seconds, result.pose_seconds) == seconds
         assert (result.stages["detect"], result.stages["locate"]) == seconds
     assert [WORK.count(work) for work in (EMBEDDING, DETECTION, LOCATION)] == [1 if same_photo else 2, 1, 2]
+
+
+def test_shared_work_is_timed_once_for_each_of_several_views():
+    views = [Photo(np.full((4, 4, 3), grey, np.uint8), np.eye(3)) for grey in (1, 2)]
+    with timing() as watch:
+        for photo in 2 * views:
+            embedding(photo)
+        assert watch.now() == 2 * EMBEDDING
