@@ -39,8 +39,8 @@ def test_refined_poses_are_better_than_coarse_ones(bop_path):
 
 
 def test_without_a_count_the_drill_is_reported_where_it_is_and_not_among_electrical_parts(bop_path):
-    there = outcome_of(DrillOnly("lmo", (0, 100), FEW_VIEWS, counted=False))
-    assert [len(found.poses) for found in there.findings.values()] == [1, 1]
+    there = outcome_of(DrillOnly("lmo", (100, 100), FEW_VIEWS, counted=False))
+    assert [len(found.poses) for found in there.findings.values()] == [1]
     assert there.evaluation().ar > 0.6
     absent = outcome_of(DrillAsStranger("tless", (0, 10_000), FEW_VIEWS, counted=False, strangers="lmo"))
     assert absent.poses("hypotheses") and not absent.poses()

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from bop_eval.report.evidence import write_run_record
-from bop_eval.report.subjects import read_subjects
+from bop_eval.report.subjects import Choices, read_subjects
 from bop_eval.scoring.results import write_results
 from scipy.spatial.transform import Rotation
 from toy_bop import BOX, CONE, HEIGHT, LUMP, WIDTH, K, true_estimates
@@ -20,12 +20,12 @@ AT_OR_BEHIND = [(0, 0, 0), (0.1, 0.05, 0.55), (0, 0, -550), (200, 0, 5), (0, 0, 
 
 def causes(toy, tmp_path, estimates):
     write_results(tmp_path / "some.csv", estimates)
-    (subject,) = read_subjects([tmp_path / "some.csv"], toy.root, None, None)
+    (subject,) = read_subjects([tmp_path / "some.csv"], Choices(toy.root))
     return [case.cause for case in subject.cases if case.row is not None]
 
 
 def test_each_failure_gets_its_cause(run):
-    (subject,) = read_subjects([run], None, None, None)
+    (subject,) = read_subjects([run], Choices())
     lumps = [case.cause for case in subject.cases if case.obj_id == LUMP]
     assert lumps == ["place", "rotation", "distance", "imprecise", "behind", "right"]
     others = Counter((case.obj_id, case.cause) for case in subject.cases if case.obj_id != LUMP)
@@ -81,9 +81,9 @@ def test_a_users_own_csv_in_a_runs_folder_is_not_taken_for_its_results(run, toy,
     (folder / "coarse").mkdir()
     for name in ("notes.csv", "flawed_toy-test.errors.csv", "coarse/notes.csv"):
         (folder / name).write_text("a,b\n1,2\n")
-    assert read_subjects([folder], None, None, None)[0].name == "flawed_toy-test"
+    assert read_subjects([folder], Choices())[0].name == "flawed_toy-test"
     write_results(folder / "another_toy-test.csv", [])
     with pytest.raises(InputError, match="has 2; name a CSV"):
-        read_subjects([folder], None, None, None)
+        read_subjects([folder], Choices())
     write_run_record(folder, toy, toy.targets(), {}, {}, results=folder / "flawed_toy-test.csv")
-    assert read_subjects([folder], None, None, None)[0].name == "flawed_toy-test"
+    assert read_subjects([folder], Choices())[0].name == "flawed_toy-test"
