@@ -95,9 +95,9 @@ def in_bin(folder: Path) -> list[Row]:
 def _gaps(estimator: Estimator, poses: list[Pose], K: np.ndarray, measured: np.ndarray) -> np.ndarray:
     """For each pose, the median distance in mm from the sensor's surface, where no other pose is in front of it."""
     drawn = [draw_depth(estimator.meshes[pose.object], pose.R, pose.t, K, *measured.shape) for pose in poses]
-    gaps = []
+    nearest, gaps = np.min(drawn, axis=0, initial=np.inf), []
     for own in drawn:
-        seen = np.isfinite(own) & (own == np.min(drawn, axis=0)) & (measured > 0)
+        seen = np.isfinite(own) & (own == nearest) & (measured > 0)
         gaps.append(np.median(abs(own - measured)[seen]) if seen.any() else np.inf)
     return np.array(gaps)
 

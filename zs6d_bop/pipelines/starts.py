@@ -14,7 +14,7 @@ from ..geometry.regions import overlap
 from ..objects.catalogue import ObjectCatalogue
 from ..records import Detection, Photo, Pose, best_first
 from ..refine.refiner import Refiner
-from ..scene.equivalence import DISTINCT, SAME_MASK, UNLIKELY, distances, merged, odds
+from ..scene.equivalence import DISTINCT, UNLIKELY, distances, merged, odds, same_mask
 from ..scene.selection import select
 from .coarse import CoarsePoses
 from .conclusion import concluded
@@ -109,7 +109,7 @@ class FromStarts:
             around = [mask for mask in around if min(overlap(mask, drawn)) > LEAST_OVERLAP]
             masks: list[np.ndarray] = []
             for mask in offered + sorted(around, key=lambda mask: -np.prod(overlap(mask, drawn)))[:1]:
-                if not any(min(overlap(mask, other)) > SAME_MASK for other in masks):
+                if not any(same_mask(mask, other) for other in masks):
                     masks.append(mask)
             return masks
 

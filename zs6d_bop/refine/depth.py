@@ -7,12 +7,12 @@ from typing import ClassVar
 import numpy as np
 
 from ..compiled import compiled
-from ..geometry.cube_map import cell_of
 from ..geometry.vectors import Vector, cross, dot, minus, row
 from ..objects import surfaces
 from ..objects.surfaces import Surfaces
 from .observation import UNITS, Observation
 from .pixels import NEAREST, projected, sample, within
+from .shading import nearest_view
 from .solver import COLUMNS, REACH_ABOVE, REACH_BELOW, RESIDUAL, VISIBILITY, WEIGHT
 
 # The columns of a sensed surface, after the point's three and its normal's three. Lengths are in diameters.
@@ -52,7 +52,7 @@ class DepthTerm:
         """(n, 12): the points of the surface that face the camera and lie in the photo."""
         seen = self.observation
         camera, eye = seen.camera(R, centre)
-        view = self.surfaces[cell_of((-eye[0], -eye[1], -eye[2]), surfaces.CELLS)]
+        view = self.surfaces[nearest_view(camera, eye)[0]]
         return _sensed(camera, eye, *view, self.depth, seen.mask, seen.mesh.diameter)
 
     def slid(self, R: np.ndarray, centre: np.ndarray) -> np.ndarray | None:

@@ -64,10 +64,8 @@ class Refiner:
         if self.matches and pose.matches is not None:
             terms.append(MatchesTerm(observation, pose.matches, float(self.matches)))
         if self.depth and observation.pyramid.photo.depth is not None:
-            term, R = (
-                DepthTerm(observation, model.surfaces, float(self.depth)),
-                np.ascontiguousarray(pose.R, np.float64),
-            )
+            term = DepthTerm(observation, model.surfaces, float(self.depth))
+            R = np.ascontiguousarray(pose.R, np.float64)
             if len(measured(term.sensed(R, R @ model.low_poly.centre + pose.t))):
                 terms.append(term)
         return terms
