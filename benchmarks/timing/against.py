@@ -13,9 +13,8 @@ from bop_eval.run.folder import RunFolder
 from bop_eval.studies.formats import markdown
 from bop_eval.studies.tables import Printed
 
-from .parts import CHECKOUT, OBJECT
-from .process import timed
-from .workbench import Run, Workbench
+from .process import CHECKOUT, timed
+from .workbench import OBJECT, Run, Workbench, camera_text
 
 IMAGES = 8
 PHOTOS = 3
@@ -39,9 +38,8 @@ def figures(bench: Workbench, environment: dict[str, str]) -> dict[str, float]:
         run = Run(timed("eval", "dataset=lmo", key, f"out={out}", "report=false", environment=environment), out)
     hypotheses = statistics.mean(len(RunFolder(out).image(image).findings.hypotheses) for image in later)
 
-    K = bench.lmo.K(first)
     inputs = ["--mesh", bench.lmo.mesh_path(OBJECT), "--units", "mm", "--image", photos := bench.folder()]
-    inputs += ["--camera", f"{K[0, 0]},{K[1, 1]},{K[0, 2]},{K[1, 2]}"]
+    inputs += ["--camera", camera_text(bench.lmo.K(first))]
     for image in later[:PHOTOS]:
         bench.lmo.photo_path(image).copy_into(photos)
 

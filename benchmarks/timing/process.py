@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from zs6d_bop.errors import InputError
 
+CHECKOUT = Path(__file__).parents[2]
 ZS6D = (sys.executable, "-c", "import sys; from bop_eval.cli.main import main; sys.exit(main())")
 # A child's peak memory starts at its parent's, so a small process stands between.
 WATCHER = """

@@ -43,16 +43,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("results", nargs="*", type=Path, help="a data set beside a file comes before BOP_PATH's")
     parser.add_argument("--workers", type=int, nargs="+", help="the toolkit's, of which the fastest counts; 1 and all")
     arguments = parser.parse_args(argv)
-    usual = [Path(os.environ.get("BOP_PATH", "")).resolve().parent / "scoring" / name for name in USUAL_RESULTS]
     workers = arguments.workers or sorted({1, os.cpu_count() or 1})
     try:
-        columns = {path.name: measure(path, workers) for path in arguments.results or usual}
+        columns = {path.name: measure(path, workers) for path in arguments.results or usual_results()}
     except InputError as error:
         print(f"{error}\nName result files, and their data sets with BOP_PATH.", file=sys.stderr)
         return 1
     labels = dict.fromkeys(label for column in columns.values() for label in column)
     print(format_table([{"": label} | {name: each[label] for name, each in columns.items()} for label in labels]))
     return 0
+
+
+def usual_results() -> list[Path]:
+    return [Path(os.environ.get("BOP_PATH", "")).resolve().parent / "scoring" / name for name in USUAL_RESULTS]
 
 
 def measure(results: Path, workers: Sequence[int]) -> dict[str, str]:

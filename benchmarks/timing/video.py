@@ -1,4 +1,4 @@
-"""Tracking and overlays. The videos are drawn, over a real photo, so they say how fast it is and not how accurate."""
+"""Tracking and overlays, on drawn videos."""
 
 import json
 import re
@@ -10,25 +10,21 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from bop_eval.run.config import method_from_overrides
 from bop_eval.track.movie import Movie
-from scipy.spatial.transform import Rotation
 
 from zs6d_bop.estimator import Estimator
 from zs6d_bop.geometry.camera import resized_intrinsics
 from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.io.poses import pose_entry
 from zs6d_bop.records import Pose
-from zs6d_bop.render.surface import draw_surface
 
+from .drawn import NAME, drawn, posed
 from .process import timed
 from .workbench import OBJECT, Timing, Workbench, camera_text, seconds_of, subdivided
 
-NAME = f"obj_{OBJECT:06d}"  # as the command calls it
 LOOP = 50  # frames, after which the motion repeats
 FRAMES = 200
 RATE = 30
-WALL = 1500  # mm
 
 
 @dataclass(frozen=True)
@@ -41,15 +37,7 @@ class Clip:
     def drawn(cls, bench: Workbench, instances: int = 1, scale: float = 1.0, length: int = LOOP) -> Clip:
         photo, mesh = bench.lmo.photo(*bench.untuned(1)), bench.lmo.mesh(OBJECT)
         ground, K = cv2.resize(photo.rgb, None, fx=scale, fy=scale), resized_intrinsics(photo.K, scale, scale)
-        frames = []
-        for number in range(length):
-            rgb, depth = ground.copy(), np.full(ground.shape[:2], WALL, np.float32)
-            for pose in _poses(instances, number):
-                surface = draw_surface(mesh, pose.R, pose.t, K, *depth.shape)
-                front = surface.depth < depth
-                light = 0.5 + 0.5 * abs(surface.normals[front][:, 2:])
-                rgb[front], depth[front] = 255 * light * surface.albedo[front], surface.depth[front]
-            frames.append((rgb, depth))
+        frames = [drawn(ground, K, mesh, _poses(instances, number)) for number in range(length)]
         return cls(K, _poses(instances, 0), frames)
 
     def write(self, path: Path, length: int) -> Path:
@@ -64,17 +52,16 @@ class Clip:
 def _poses(instances: int, number: int) -> list[Pose]:
     """In rows of four. Each sways by up to 3° and 4 mm a frame."""
     sway = np.sin(2 * np.pi * number / LOOP)
-    R = Rotation.from_euler("yx", [20 + 25 * sway, 150], degrees=True).as_matrix()
     places = [(270 * ((place + 1) % 4 - 1.5), 290 * ((place // 4 + 1) % 3 - 1)) for place in range(instances)]
-    return [Pose(NAME, R, np.array([x + 30 * sway, y, 1150]), 1.0) for x, y in places]
+    return [posed(20 + 25 * sway, np.array([x + 30 * sway, y, 1150])) for x, y in places]
 
 
 def _estimator(bench: Workbench, mesh: Mesh) -> Estimator:
-    return Estimator({NAME: mesh}, method_from_overrides(bench.overrides))
+    return Estimator({NAME: mesh}, bench.method())
 
 
 def tracking(bench: Workbench) -> Iterator[Timing]:
-    """From start poses, as `predict` and `api` time the search."""
+    """From start poses, as `predict` and `live` time the search."""
     clip, estimator = Clip.drawn(bench), _estimator(bench, bench.lmo.mesh(OBJECT))
     crowd = Clip.drawn(bench, instances=10)
     for what, one, with_depth in (("", clip, False), (", with depth", clip, True), (", 10 instances", crowd, False)):
@@ -84,18 +71,22 @@ def tracking(bench: Workbench) -> Iterator[Timing]:
             f"Tracker, the median frame{what}", statistics.median(seconds), note=f"{tracker.searches} searches"
         )
 
-    start = bench.work / "start.json"
+
+def frames(bench: Workbench) -> Iterator[Timing]:
+    clip, start = Clip.drawn(bench), bench.work / "start.json"
     start.write_text(json.dumps([pose_entry(pose) for pose in clip.poses]))
-    for what, one, length in (
-        (f"{FRAMES} frames", clip, FRAMES),
-        (f"{10 * FRAMES} frames", clip, 10 * FRAMES),
-        (f"{FRAMES} frames, 10 times the pixels", Clip.drawn(bench, scale=3.2), FRAMES),
-    ):
+
+    def track(what: str, one: Clip, length: int) -> Timing:
         inputs = ["--mesh", bench.lmo.mesh_path(OBJECT), "--units", "mm", "--count", 1, "--start", start]
         inputs += ["--video", one.write(bench.work / "video.mp4", length), "--camera", camera_text(one.K)]
         process = timed("track", *inputs, "--out", bench.folder(), *bench.overrides, environment={})
         note = "; ".join(re.findall(r"a pose in \d+|[\d.]+ frames a second", process.printed))
-        yield Timing.of(f"zs6d track, {what}", process, note)
+        return Timing.of(f"zs6d track, {length} frames{what}", process, note)
+
+    track("", clip, 2)  # onboards and compiles
+    yield (base := track("", clip, FRAMES))
+    yield track("", clip, 10 * FRAMES).against(base)
+    yield track(", 10 times the pixels", Clip.drawn(bench, scale=3.2), FRAMES).against(base)
 
 
 def overlays(bench: Workbench) -> Iterator[Timing]:
