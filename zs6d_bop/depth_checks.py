@@ -10,6 +10,7 @@ import numpy as np
 from .errors import InputError
 from .geometry.mesh import Mesh
 from .geometry.registration import misregistration
+from .geometry.sensing import FAR_OFF
 from .io.framing import framed
 from .io.shots import Shot
 from .records import ObjectId, Pose
@@ -18,7 +19,6 @@ from .scale import FURTHEST, NEAREST, length_text
 
 SIDE = 320  # pixels along the picture in which poses and depth are compared
 FEWEST_PIXELS = 6  # of those, on an object
-FAR_OFF = 3.0  # times; no sensor errs so much, but it may see through glass to a wall
 SAME_FACTOR = 1.3
 SURE = 0.5  # presence
 

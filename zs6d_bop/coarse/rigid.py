@@ -6,11 +6,12 @@ import numpy as np
 
 from ..geometry.camera import rays
 from ..geometry.mesh import Mesh
+from ..geometry.sensing import enough_depth
 from ..records import Photo, Pose
 
 TOLERANCE = 0.08  # diameters; a match is only as exact as a patch is wide
 TRIES = 48
-LEAST_INLIERS, LEAST_SHARE = 8, 0.5  # the latter of PnP's inliers; with fewer, the depth is poor and PnP's pose stands
+LEAST_SHARE = 0.5  # of PnP's inliers; with fewer, the depth is poor and PnP's pose stands
 
 
 def lifted(photo: Photo, pose: Pose, mesh: Mesh) -> Pose:
@@ -19,8 +20,8 @@ def lifted(photo: Photo, pose: Pose, mesh: Mesh) -> Pose:
         return pose
     columns, rows = pose.matches.pixels.round().astype(int).clip(0, np.array(photo.depth.shape[::-1]) - 1).T
     usable = (photo.depth[rows, columns] > 0) & pose.region[rows, columns]
-    least = max(LEAST_INLIERS, LEAST_SHARE * pose.cues["inliers"] * len(usable))
-    if usable.sum() < least:
+    least_share = LEAST_SHARE * pose.cues["inliers"]
+    if not enough_depth(usable.sum(), len(usable), least_share):
         return pose
     points = pose.matches.points[usable]
     seen = (rays(pose.matches.pixels, photo.K) * photo.depth[rows, columns, None])[usable]
@@ -33,7 +34,7 @@ def lifted(photo: Photo, pose: Pose, mesh: Mesh) -> Pose:
         if inliers.sum() < 3:
             return pose
         R, t = _aligned(points[None, inliers], seen[None, inliers])
-    return replace(pose, R=R[0], t=t[0]) if inliers.sum() >= least else pose
+    return replace(pose, R=R[0], t=t[0]) if enough_depth(inliers.sum(), len(usable), least_share) else pose
 
 
 def _aligned(points: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ..geometry.mesh import Mesh
+from ..geometry.sensing import enough_depth
 from ..records import Photo
 from .relief import Relief
 
@@ -71,8 +72,9 @@ class Plausibility:
         length = (max(cv2.minAreaRect(np.vstack(outlines))[1]) + 1) / photo.K[0, 0]
         if self.relief and photo.depth is not None:
             depths = photo.depth[mask]
-            if np.count_nonzero(depths) > LEAST_MEASURED * len(depths):
-                distance = float(np.median(depths[depths > 0]))
+            measured = depths[depths > 0]
+            if enough_depth(len(measured), len(depths), LEAST_MEASURED, fewest=1):
+                distance = float(np.median(measured))
                 return Extent(length, distance, distance, float(self.relief.on_support[mask].mean()))
         near, far = photo.within or (0.0, math.inf)
         return Extent(length, 0.8 * near, far, 0.0)

@@ -14,18 +14,7 @@ from .observation import UNKNOWN_OCCLUSION, Observation
 from .outline import DEPTH, NORMAL_X, NORMAL_Y, THICKNESS, X, Y, outline_seen
 from .pixels import sample, set_jacobian
 from .profiles import INSIDE, colour_shares, profiles_along
-from .solver import (
-    CANDIDATES,
-    COLUMNS,
-    LIKELIHOODS,
-    REACH_ABOVE,
-    REACH_BELOW,
-    RESIDUAL,
-    SPACING,
-    SPREAD,
-    VISIBILITY,
-    WEIGHT,
-)
+from .solver import CANDIDATES, COLUMNS, LIKELIHOODS, VISIBILITY, WEIGHT, set_candidates
 
 
 class Round(NamedTuple):
@@ -118,9 +107,8 @@ def _rows(
         one, x, y = rows[i], outline[i, X], outline[i, Y]
         nx, ny = outline[i, NORMAL_X] / unit, outline[i, NORMAL_Y] / unit
         set_jacobian(one, camera, row(outline, i), (x, y, outline[i, DEPTH]), nx, ny)
-        one[SPACING], one[SPREAD] = gaps[i] / unit, spread * fineness[i]
-        one[RESIDUAL] = -(CANDIDATES // 2) * one[SPACING]
-        one[REACH_BELOW], one[REACH_ABOVE] = reaches[0] * fineness[i], reaches[1] * fineness[i]
+        below, above = reaches[0] * fineness[i], reaches[1] * fineness[i]
+        set_candidates(one, np.float32(gaps[i] / unit), spread * fineness[i], below, above)
         one[WEIGHT], one[VISIBILITY] = 1, in_photo[i] * (1 - sample(hidden, x, y, 0) / 255)
         for k in range(CANDIDATES):
             evidence = 0.0

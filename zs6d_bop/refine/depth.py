@@ -1,17 +1,21 @@
 """The depth term: each point of the surface should lie in the plane through what the sensor measures on its ray."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from ..compiled import compiled
+from ..geometry.mesh import Mesh
+from ..geometry.sensing import FAR_OFF, enough_depth
 from ..geometry.vectors import Vector, cross, dot, minus, row
 from ..objects import surfaces
+from ..objects.model import ObjectModel
 from ..objects.surfaces import Surfaces
-from .observation import UNITS, Observation
-from .pixels import NEAREST, projected, sample, within
+from ..records import Photo, Pose
+from .observation import UNITS, Observation, as_layer
+from .pixels import NEAREST, camera_at, projected, sample, within
 from .shading import nearest_view
 from .solver import COLUMNS, REACH_ABOVE, REACH_BELOW, RESIDUAL, VISIBILITY, WEIGHT
 
@@ -26,8 +30,7 @@ GRAZING = 0.2  # the slope below which a sensor measures nothing, or something e
 NOISE = 0.002  # of a depth camera, as a share of the distance
 REACHES = (0.08, 0.05, 0.03, 0.02, 0.015, 0.012)  # diameters, for each round
 OFF_MASK = 0.3  # the visibility of a point that the mask does not hold
-FEWEST_POINTS, LEAST_MEASURED = 8, 0.1  # on the mask; fewer are mostly the backdrop along its rim
-WILDEST = 3.0  # times nearer or further than a pose; depth beyond that is not of the same thing
+LEAST_MEASURED = 0.1  # share of the points on the mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,28 +54,35 @@ class DepthTerm:
     def sensed(self, R: np.ndarray, centre: np.ndarray) -> np.ndarray:
         """(n, 12): the points of the surface that face the camera and lie in the photo."""
         seen = self.observation
-        camera, eye = seen.camera(R, centre)
-        view = self.surfaces[nearest_view(camera, eye)[0]]
-        return _sensed(camera, eye, *view, self.depth, seen.mask, seen.mesh.diameter)
+        return _sensed_in(seen.pyramid.photo, seen.mask, seen.mesh, self.surfaces, R, centre)
 
-    def slid(self, R: np.ndarray, centre: np.ndarray) -> np.ndarray | None:
-        """The centre, moved along its line of sight to the depth on the mask. None where that has no usable depth."""
-        photo, mesh = self.observation.pyramid.photo, self.observation.mesh
-        eye, start = -photo.t @ photo.R, centre
-        for _ in range(2):  # the first slide changes which pixels the object covers
-            if not len(points := measured(self.sensed(R, centre))):
-                break
-            gap = np.median(points[:, MEASURED] - points[:, DEPTH]) * mesh.diameter
-            centre = eye + (centre - eye) * max(1 + gap / (photo.R[2] @ (centre - eye)), 1 / WILDEST)
-        return None if centre is start else centre
+
+def slid(photo: Photo, pose: Pose, model: ObjectModel) -> Pose:
+    """Moved along its line of sight to the depth on its mask, if that has usable depth."""
+    mesh, R, mask = model.low_poly, np.ascontiguousarray(pose.R, np.float64), as_layer(pose.region)
+    eye, centre = -photo.t @ photo.R, R @ mesh.centre + pose.t
+    for _ in range(2):  # the first slide changes which pixels the object covers
+        if not len(points := measured(_sensed_in(photo, mask, mesh, model.surfaces, R, centre))):
+            break
+        gap = np.median(points[:, MEASURED] - points[:, DEPTH]) * mesh.diameter
+        centre = eye + (centre - eye) * max(1 + gap / (photo.R[2] @ (centre - eye)), 1 / FAR_OFF)
+        pose = replace(pose, t=centre - R @ mesh.centre)
+    return pose
 
 
 def measured(points: np.ndarray) -> np.ndarray:
     """The sensed points that are on the mask and have a measurement. None of them, if those are too few or too wild."""
     on_mask = points[points[:, ON_MASK] > 0]
     some = on_mask[on_mask[:, MEASURED] > 0]
-    enough = len(some) >= max(FEWEST_POINTS, LEAST_MEASURED * len(on_mask))
-    return some if enough and 1 / WILDEST < some[:, MEASURED].sum() / some[:, DEPTH].sum() < WILDEST else some[:0]
+    enough = enough_depth(len(some), len(on_mask), LEAST_MEASURED)
+    return some if enough and 1 / FAR_OFF < some[:, MEASURED].sum() / some[:, DEPTH].sum() < FAR_OFF else some[:0]
+
+
+def _sensed_in(
+    photo: Photo, mask: np.ndarray, mesh: Mesh, views: Surfaces, R: np.ndarray, centre: np.ndarray
+) -> np.ndarray:
+    camera, eye = camera_at(photo.K, photo.R, photo.t, R, centre, mesh.diameter)
+    return _sensed(camera, eye, *views[nearest_view(camera, eye)[0]], photo.depth, mask, mesh.diameter)
 
 
 @compiled(fastmath=True, error_model="numpy")

@@ -29,6 +29,11 @@ class Pyramid:
         return self.levels[level], 0.5**level
 
 
+def as_layer(mask: np.ndarray) -> np.ndarray:
+    """(H, W, 1) uint8 of (H, W) bool or uint8, as the compiled code takes it."""
+    return np.ascontiguousarray(mask).view(np.uint8)[..., None]
+
+
 def pyramid_of(photo: Photo) -> Pyramid:
     return Pyramid(photo, _lab_levels(photo))
 
@@ -72,9 +77,8 @@ class Observation:
         length = max(float((high - low).max()), 8.0)
         unit = min(max(length / units, FINEST_UNIT), length / UNITS)
         middle = float(low[0] + high[0]) / 2, float(low[1] + high[1]) / 2
-        mask = np.ascontiguousarray(mask).view(np.uint8)[..., None]
-        hidden = UNKNOWN_OCCLUSION if hidden is None else np.ascontiguousarray(hidden)[..., None]
-        return cls(pyramid, mesh, mask, hidden, middle, length, unit)
+        hidden = UNKNOWN_OCCLUSION if hidden is None else as_layer(hidden)
+        return cls(pyramid, mesh, as_layer(mask), hidden, middle, length, unit)
 
     def camera(self, R: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, Vector]:
         photo = self.pyramid.photo

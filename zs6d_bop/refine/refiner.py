@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +12,21 @@ from ..objects.model import Models, ObjectModel
 from ..records import Photo, Pose
 from ..threads import thread_map
 from .contour import ROUNDS, ContourTerm
-from .depth import DepthTerm, measured
+from .depth import DepthTerm, measured, slid
 from .matches import MatchesTerm
-from .observation import UNITS, Observation, pyramid_of
+from .observation import UNITS, Observation, Pyramid, pyramid_of
 from .shading import ShadingTerm
 from .solver import Solution, Term, solve
 
 FINE_UNITS, FINE_ROUNDS = 2 * UNITS, range(3, len(ROUNDS))
+
+
+class Evidence(NamedTuple):
+    """What one view has on an instance."""
+
+    pyramid: Pyramid  # of a photo with its camera's R and t
+    seen: Pose  # only its mask and its matches count
+    hidden: np.ndarray | None = None  # (H, W) uint8, as for an `Observation`
 
 
 @dataclass(frozen=True)
@@ -39,21 +48,31 @@ class Refiner:
     def __call__(self, photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pose]:
         """Every pose needs a mask. With depth, each first slides along its line of sight to the measured surface."""
         if self.depth and photo.depth is not None:
-            poses = self._slid(photo, poses, models)
-        solutions = self._solved(photo, poses, [None] * len(poses), models, UNITS, range(len(ROUNDS)))
+            poses = [slid(photo, pose, models[pose.object]) for pose in poses]
+        solutions = self._each_solved(photo, poses, [None] * len(poses), models, fine=False)
         return [replace(pose, R=solution.R, t=solution.t) for pose, solution in zip(poses, solutions)]
 
     def polished(self, photo: Photo, poses: Sequence[Pose], hidden: Sequence[np.ndarray], models: Models) -> list[Pose]:
         """For refined poses, each with a mask of what is in front of it: the last rounds again, in finer units."""
         maps = [mask * np.uint8(255) for mask in hidden]
         # The matches are only as exact as a patch is wide.
-        solutions, polished = replace(self, matches=0)._solved(photo, poses, maps, models, FINE_UNITS, FINE_ROUNDS), []
+        solutions = replace(self, matches=0)._each_solved(photo, poses, maps, models, fine=True)
+        polished = []
         for pose, solution in zip(poses, solutions):
             # How far a point of the object is free to move, in diameters.
             variances, diameter = solution.covariance.diagonal(), models[pose.object].low_poly.diameter
             slack = math.log(variances[:3].sum() / 4 + variances[3:].sum() / diameter**2 + 1e-8) / 2
             polished.append(replace(pose, R=solution.R, t=solution.t, cues={**pose.cues, "slack": slack}))
         return polished
+
+    def solved(self, pose: Pose, views: Sequence[Evidence], model: ObjectModel, fine: bool = False) -> Solution:
+        """From `pose`, in the world, against all views at once. `fine` runs the last rounds alone, in finer units."""
+        units, rounds = (FINE_UNITS, FINE_ROUNDS) if fine else (UNITS, range(len(ROUNDS)))
+        terms: list[Term] = []
+        for pyramid, seen, hidden in views:
+            observation = Observation.of(pyramid, model.low_poly, pose.R, pose.t, seen.region, hidden, units)
+            terms += self.terms(observation, replace(seen, R=pose.R, t=pose.t), model)
+        return solve(model.low_poly, pose.R, pose.t, terms, rounds)
 
     def terms(self, observation: Observation, pose: Pose, model: ObjectModel) -> list[Term]:
         """Those of one frame, for the pose in the world."""
@@ -70,30 +89,10 @@ class Refiner:
                 terms.append(term)
         return terms
 
-    def _slid(self, photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pose]:
-        pyramid, slid = pyramid_of(photo), []
-        for pose in poses:
-            mesh, R = models[pose.object].low_poly, np.ascontiguousarray(pose.R, np.float64)
-            term = DepthTerm(Observation.of(pyramid, mesh, R, pose.t, pose.region), models[pose.object].surfaces)
-            centre = term.slid(R, R @ mesh.centre + pose.t)
-            slid.append(pose if centre is None else replace(pose, t=centre - R @ mesh.centre))
-        return slid
-
-    def _solved(
-        self,
-        photo: Photo,
-        poses: Sequence[Pose],
-        hidden: Sequence[np.ndarray | None],
-        models: Models,
-        units: int,
-        rounds: range,
+    def _each_solved(
+        self, photo: Photo, poses: Sequence[Pose], hidden: Sequence[np.ndarray | None], models: Models, fine: bool
     ) -> list[Solution]:
         pyramid = pyramid_of(photo)
         sampled = {pose.object: models[pose.object].sampled() for pose in poses}
-
-        def solved(pose: Pose, in_front: np.ndarray | None) -> Solution:
-            model = sampled[pose.object]
-            observation = Observation.of(pyramid, model.low_poly, pose.R, pose.t, pose.region, in_front, units)
-            return solve(model.low_poly, pose.R, pose.t, self.terms(observation, pose, model), rounds)
-
-        return thread_map(lambda case: solved(*case), zip(poses, hidden))
+        views = [Evidence(pyramid, pose, in_front) for pose, in_front in zip(poses, hidden)]
+        return thread_map(lambda view: self.solved(view.seen, [view], sampled[view.seen.object], fine), views)

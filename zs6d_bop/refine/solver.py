@@ -90,6 +90,13 @@ def solve(mesh: Mesh, R: np.ndarray, t: np.ndarray, terms: Sequence[Term], round
     return Solution(R, centre - R @ mesh.centre, names, lengths, fit, hessian, mesh.diameter)
 
 
+@compiled(fastmath=True, inline="always")
+def set_candidates(row: np.ndarray, spacing: float, spread: float, below: float, above: float) -> None:
+    """Lays a row's candidates out evenly to both sides of the pose, with its reaches."""
+    row[RESIDUAL], row[SPACING], row[SPREAD] = -(CANDIDATES // 2) * spacing, spacing, spread
+    row[REACH_BELOW], row[REACH_ABOVE] = below, above
+
+
 def _root_mean_square(values: np.ndarray, weights: np.ndarray) -> float:
     return float(np.sqrt(np.average(values**2, weights=weights)))
 

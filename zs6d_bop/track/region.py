@@ -11,18 +11,7 @@ from ..objects.contours import Contours
 from ..refine.observation import Observation
 from ..refine.outline import CLEARANCE, DEPTH, NORMAL_X, NORMAL_Y, THICKNESS, X, Y, outline_seen
 from ..refine.pixels import sample, set_jacobian, within
-from ..refine.solver import (
-    CANDIDATES,
-    COLUMNS,
-    LIKELIHOODS,
-    REACH_ABOVE,
-    REACH_BELOW,
-    RESIDUAL,
-    SPACING,
-    SPREAD,
-    VISIBILITY,
-    WEIGHT,
-)
+from ..refine.solver import CANDIDATES, COLUMNS, LIKELIHOODS, RESIDUAL, SPACING, VISIBILITY, WEIGHT, set_candidates
 from .colours import bin_of, sector_of
 
 
@@ -117,12 +106,10 @@ def _rows(
         x, y = outline[i, X] - inward * nx, outline[i, Y] - inward * ny
         # Samples that step over a thin part would miss it.
         gap = max(min(spacing * unit, thickness / 2), FINEST_GAP)
-        rows[i, SPACING], rows[i, SPREAD] = gap / unit, spread
-        rows[i, REACH_BELOW], rows[i, REACH_ABOVE] = inside, outside
+        set_candidates(rows[i], gap / unit, spread, inside, outside)
         if not (within(rgb, x - 3 * gap * nx, y - 3 * gap * ny) and within(rgb, x + 3 * gap * nx, y + 3 * gap * ny)):
             continue
         set_jacobian(rows[i], camera, row(outline, i), (x, y, outline[i, DEPTH]), nx / unit, ny / unit)
-        rows[i, RESIDUAL] = -(CANDIDATES // 2) * gap / unit
         rows[i, WEIGHT], rows[i, VISIBILITY] = weight, 1 - sample(hidden, x, y, 0) / 255
 
         _read_line(rgb, x, y, gap * nx, gap * ny, line)

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ..compiled import compiled
+from ..geometry.sensing import FEWEST_POINTS
 from ..refine import outline as contour
-from ..refine.depth import DEPTH, FEWEST_POINTS, MEASURED, NOISE, ON_MASK, SLOPE, X, Y, measured
+from ..refine.depth import DEPTH, MEASURED, NOISE, ON_MASK, SLOPE, X, Y, measured
 from ..refine.observation import Observation
 
 SHAPE_ERROR = 0.015  # diameters between a right pose's surface and the object's
