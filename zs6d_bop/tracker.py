@@ -19,7 +19,7 @@ from .io.depths import in_millimetres
 from .io.framing import framed
 from .io.shots import Camera, Picture, Shot, load_calibration, load_shot
 from .pipelines.track import FAINT_PRESENCE, Tracking
-from .records import Counts, Pose
+from .records import Counts, Photo, Pose, best_first
 from .refine.refiner import Refiner
 from .runner import Job
 from .track.frame import Frame
@@ -141,18 +141,28 @@ class Tracker:
         if request.starts:
             poses = estimator.refine_in(shot, request.starts)
         else:
-            poses = estimator.locate(shot, dict.fromkeys(estimator.meshes, 0) | dict(request.counts), [])
+            photo, _ = framed(shot, estimator.longest_side)
+            poses = self._located(shot, photo, request.counts)
             if request.box is None and any(FAINT_PRESENCE <= (pose.presence or 0) < LEAST_PRESENCE for pose in poses):
-                poses = self._by_shape(shot, request.counts)
+                poses = self._by_shape(photo, poses)
         self._depth_vouched |= depth is not None
         return poses
 
-    def _by_shape(self, shot: Shot, counts: Counts) -> list[Pose]:
-        """The search again, for its masks, with each unsure pose fitted to the shape of its own."""
-        runner, (photo, _) = self._estimator.runner, framed(shot, self._estimator.longest_side)
-        poses = runner.result(Job(lambda: photo, counts)).findings.poses
+    def _located(self, shot: Shot, photo: Photo, counts: Counts) -> list[Pose]:
+        """As `Estimator.locate` finds them, but with their masks."""
+        estimator = self._estimator
+        counts = {name: counts[name] for name in estimator.meshes if name in counts}
+        estimator._check_before(shot, counts)
+        estimator.onboard(*counts)
+        poses = best_first(estimator.runner.result(Job(lambda: photo, counts)).findings.poses)
+        estimator._check_after(shot, poses)
+        return poses
+
+    def _by_shape(self, photo: Photo, found: Sequence[Pose]) -> list[Pose]:
+        """With each unsure pose fitted to the shape of its mask."""
+        runner, poses = self._estimator.runner, list(found)
         with runner.active():
-            for i, pose in enumerate(poses):
+            for i, pose in enumerate(found):
                 if (pose.presence or 0) < LEAST_PRESENCE:
                     poses[i] = filling_its_mask(photo, pose, runner.catalogue, self._tracking.refiner)
         return poses

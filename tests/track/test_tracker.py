@@ -14,9 +14,11 @@ from stage_tools import bracket, degrees_between, printed_ball, turned, washer
 from zs6d_bop import Estimator, Tracker
 from zs6d_bop.errors import InputError
 from zs6d_bop.geometry.mesh import Mesh
-from zs6d_bop.records import Photo, Pose
+from zs6d_bop.records import Findings, Photo, Pose
 from zs6d_bop.refine.refiner import Refiner
 from zs6d_bop.render.surface import draw_surface
+from zs6d_bop.results import ImageResult
+from zs6d_bop.runner import Runner
 from zs6d_bop.track.silhouettes import filling_its_mask
 
 K = np.array([[420.0, 0, 159.5], [0, 420, 119.5], [0, 0, 1]])
@@ -65,7 +67,7 @@ def search(monkeypatch):
         script.before()
         return [replace(pose, R=turned(pose.R, [1, -1, 1]), t=pose.t * 1.005) for pose in there]
 
-    monkeypatch.setattr(Estimator, "locate", locate)
+    monkeypatch.setattr(Tracker, "_located", locate)
     monkeypatch.setattr(Estimator, "refine_in", locate)
     monkeypatch.setattr(Tracker, "_by_shape", lambda *_: list(script.there))
     return script
@@ -144,6 +146,21 @@ def test_a_masks_shape_alone_gives_the_pose(turn):
     rgb, depth = drawn([truth])
     wrong = replace(at("bracket", np.eye(3), z=800), mask=depth < 900)
     assert is_near(filling_its_mask(Photo(rgb, K), wrong, models, Refiner()), truth)
+
+
+def test_an_unsure_find_is_fitted_to_its_mask_after_one_search(monkeypatch):
+    truth, jobs = at("bracket"), []
+    rgb, depth = drawn([truth])
+    unsure = [replace(at("bracket", np.eye(3), z=800), mask=depth < 900, presence=0.3)]
+
+    def result(_, job):
+        jobs.append(job)
+        return ImageResult([], Findings(unsure, unsure, unsure))
+
+    monkeypatch.setattr(Runner, "result", result)
+    monkeypatch.setattr(Estimator, "onboard", lambda *_: None)
+    (pose,) = estimator_of("bracket").tracker(K, count=1)(rgb)
+    assert is_near(pose, truth) and len(jobs) == 1
 
 
 def test_a_pose_that_the_frame_does_not_bear_out_is_not_tracked(search):
