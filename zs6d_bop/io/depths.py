@@ -9,7 +9,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 
 from ..errors import InputError
 from .files import blamed_on, read_bytes
@@ -37,15 +37,22 @@ def read_values(path: Path) -> tuple[np.ndarray, bool]:
         raise InputError(f"OpenEXR is not read; {_RAW}")
     try:
         with opened(io.BytesIO(data)) as image:
-            deep_colour = len(image.getbands()) > 1 and any(";16" in str(tile.args) for tile in image.tile)
+            altered = _is_altered_by_pillow(image)
             values, turned = values_of(image)
     except InputError:
         if not data.startswith(_TIFF_MARKS) or (unusual := _by_opencv(data)) is None:
             raise
         return unusual, False  # Pillow knows no TIFF of float64
-    if deep_colour and (whole := _by_opencv(data)) is not None:
-        return whole, False  # Pillow keeps only 8 bits of each channel
+    if altered and (whole := _by_opencv(data)) is not None:
+        return whole, False
     return values, turned
+
+
+def _is_altered_by_pillow(image: ImageFile.ImageFile) -> bool:
+    """It keeps only 8 bits of each of several channels, and stretches a PGM's stated maximum to 65535 in 32 bits."""
+    if image.format == "PPM":
+        return image.mode == "I"
+    return len(image.getbands()) > 1 and any(";16" in str(tile.args) for tile in image.tile)
 
 
 def values_of(image: Image.Image) -> tuple[np.ndarray, bool]:
