@@ -55,7 +55,11 @@ class Bag(Source):
                 except InputError as error:
                     self.note_fault(error)
                     continue
-                shot = self.shot(pixels)
+                try:
+                    shot = self.shot(pixels)
+                except InputError as error:
+                    self.note_fault(error, fatal=not frames)
+                    continue
                 if (depth := depths.at(time)) is not None:
                     shot = self._with_depth(shot, depth, first=not paired)
                     paired += 1

@@ -27,6 +27,8 @@ class FrameFolder(Source):
         for number, image in enumerate(self.images):
             try:
                 shot = self._shot(image, first=number == 0)
+                with blamed_on(image):
+                    self.same_size(shot)
             except InputError as error:
                 self.note_fault(error, fatal=number == 0)
             else:

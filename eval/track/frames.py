@@ -67,6 +67,7 @@ class Source:
         self.first_name: str | None = None  # of its first frame, if that is a file
         self.notes: list[str] = []  # what it chose, for the user to check
         self._faults, self._first_fault = 0, ""
+        self._size: tuple[int, int] | None = None  # of the first frame
 
     def frames(self) -> Generator[Frame]:
         raise NotImplementedError
@@ -93,7 +94,15 @@ class Source:
         with blamed_on(self.name):
             if misfit := self.misfit(pixels):
                 raise InputError(misfit)
-            return load_shot(pixels, self.calibration, off_centre=True)
+            return self.same_size(load_shot(pixels, self.calibration, off_centre=True))
+
+    def same_size(self, shot: Shot) -> Shot:
+        """Refuses another size than the first frame's, which a calibration that states none lets pass."""
+        height, width = shot.rgb.shape[:2]
+        self._size = self._size or (width, height)
+        if self._size != (width, height):
+            raise InputError(f"a frame is {width}x{height}, but the first was {self._size[0]}x{self._size[1]}")
+        return shot
 
 
 def with_depth(shot: Shot, depth: np.ndarray | Path, scale: float | None, called: Path | str) -> Shot:

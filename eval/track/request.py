@@ -9,7 +9,7 @@ from zs6d_bop.errors import InputError
 from zs6d_bop.fingerprint import fingerprint
 from zs6d_bop.io.cameras import camera_file, read_camera, read_depth_scale
 from zs6d_bop.io.depths import checked_scale
-from zs6d_bop.io.poses import read_poses
+from zs6d_bop.io.poses import read_starts
 from zs6d_bop.records import Pose
 
 from ..predict.objects import Objects, read_objects
@@ -67,7 +67,7 @@ def _source_options(arguments: argparse.Namespace) -> SourceOptions:
 
 def _start(path: Path, objects: Objects, source: Source) -> list[Pose]:
     """A file about one image is about the first frame, whatever it calls that."""
-    entries = read_poses(path, objects.meshes)
+    entries = read_starts(path, objects.meshes)
     images = {image for image, _ in entries if image is not None}
     if len(images) < 2:
         return [pose for _, pose in entries]

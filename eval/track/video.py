@@ -10,6 +10,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.io.shots import Shot
 
 from .folder import depth_files, in_natural_order
 from .frames import Frame, Source, SourceOptions, SteadyClock, with_depth
@@ -32,23 +33,31 @@ class VideoFile(Source):
 
     def frames(self) -> Generator[Frame]:
         clock, time = SteadyClock(self.rate), 0.0  # joined files start their times again
+        first = True
         with self._opened() as (container, stream):
-            for number, picture in enumerate(self._decoded(container, stream)):
-                stamp = picture.dts if container.format.name == "avi" else picture.pts  # AVI stores only that order
-                if stamp is not None and not self.options.rate:  # else the time stands, and a usual frame passes
+            for number, picture in self._decoded(container, stream):
+                if self.options.rate:
+                    time = number / self.options.rate
+                elif (stamp := _stamp(picture, container)) is not None:  # or else a usual frame passes
                     time = stamp * float(stream.time_base)
-                yield self._frame(number, round(clock(time), 6), picture)
+                seconds = round(clock(time), 6)
+                try:
+                    shot = self.shot(self._as_calibrated(picture))
+                except InputError as error:
+                    self.note_fault(error, fatal=first)
+                    continue
+                yield Frame(number, seconds, self._with_depth(shot, number, first))
+                first = False
 
-    def _frame(self, number: int, time: float, picture: av.VideoFrame) -> Frame:
-        shot = self.shot(self._as_calibrated(picture))
+    def _with_depth(self, shot: Shot, number: int, first: bool) -> Shot:
         try:
             if number < len(self.depths):
                 shot = with_depth(shot, self.depths[number], self.options.depth_file_scale, self.depths[number])
             elif self.depths:
                 raise InputError(f"{self.options.depth} has no depth file for frame {number}")
         except InputError as error:
-            self.note_fault(error, fatal=number == 0)
-        return Frame(number, time, shot)
+            self.note_fault(error, fatal=first)
+        return shot
 
     def _as_calibrated(self, picture: av.VideoFrame) -> np.ndarray:
         """Upright as a player shows it, unless the calibration fits only the way that it was stored."""
@@ -56,8 +65,20 @@ class VideoFile(Source):
         upright = np.rot90(stored, round(picture.rotation / 90))
         return stored if self.misfit(upright) and not self.misfit(stored) else upright
 
-    def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-        packets, frames, damaged = 0, 0, False
+    def _decoded(self, container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Each with its number. A damaged packet keeps its own, or later frames would get an earlier one's depth."""
+        packets, frames, gaps, damaged = 0, 0, 0, False
+        lost: list[int | None] = []  # the stamps of damaged packets that no picture has passed yet
+
+        def numbered(pictures: list[av.VideoFrame] | None) -> Iterator[tuple[int, av.VideoFrame]]:
+            nonlocal frames, gaps, lost
+            for picture in pictures or ():
+                stamp = _stamp(picture, container)  # packets come in another order than their pictures
+                later = [other for other in lost if other is not None and stamp is not None and other > stamp]
+                gaps, lost = gaps + len(lost) - len(later), [*later]
+                yield frames + gaps, picture
+                frames += 1
+
         end = 0.0  # seconds; of the sound too, which may go on for longer
         try:
             for packet in container.demux():
@@ -67,13 +88,13 @@ class VideoFile(Source):
                     continue
                 packets += packet.size > 0
                 pictures = None if packet.is_corrupt else _decode(stream, packet)
-                damaged |= pictures is None
-                for picture in pictures or ():
-                    frames += 1
-                    yield picture
+                if pictures is None:
+                    damaged = True
+                    lost.append(_stamp(packet, container))
+                yield from numbered(pictures)
         except av.FFmpegError:
             damaged = True
-            yield from _decode(stream, None) or ()
+            yield from numbered(_decode(stream, None))
         if damaged or _ends_early(container, stream, packets, end):
             stated = f" of its {stream.frames}" if stream.frames else ""
             self.note_fault(f"{self.path}: the video is cut off or damaged, and {frames}{stated} frames could be read")
@@ -94,6 +115,10 @@ class VideoFile(Source):
             if stream.cctx is None:
                 raise InputError(f"{self.path}: there is no decoder for its video; convert it to H.264")
             yield container, stream
+
+
+def _stamp(item: av.VideoFrame | av.Packet, container: InputContainer) -> int | None:
+    return item.dts if container.format.name == "avi" else item.pts  # AVI stores only the order of decoding
 
 
 def _decode(stream: av.VideoStream, packet: av.Packet | None) -> list[av.VideoFrame] | None:

@@ -231,6 +231,11 @@ def test_start_poses_are_those_of_the_first_frame(tracking, folder, zs6d):
     assert [pose.t[0] for pose in tracking.options["start"]] == [9]
 
 
+def test_a_start_in_metres_is_refused_by_its_file(tracking, folder, zs6d):
+    (folder / "poses.json").write_text(json.dumps({"R": np.eye(3).tolist(), "t": [0, 0, 0.3]}))
+    assert "poses.json: pose 1: t is only" in zs6d(*command(folder, "--start", folder / "poses.json"), fails=True)
+
+
 @pytest.mark.parametrize(
     ("more", "cause"),
     [

@@ -4,13 +4,14 @@ import threading
 from contextlib import closing
 from dataclasses import replace
 
+import av
 import cv2
 import numpy as np
 import pytest
 from bop_eval.track.frames import SourceOptions
 from bop_eval.track.sources import open_source
 from PIL import Image
-from recordings import CAMERA, HEIGHT, WIDTH, PretendCamera, has_its_colours, number_on, numbered, write_video
+from recordings import CAMERA, HEIGHT, WIDTH, PretendCamera, bag, has_its_colours, number_on, numbered, write_video
 
 from zs6d_bop.errors import InputError
 from zs6d_bop.geometry.lens import Calibration
@@ -175,6 +176,35 @@ def test_one_bad_file_costs_only_itself(tmp_path):
     source, frames = read(rgb, depth=depth)
     assert [(frame.number, frame.shot.depth is not None) for frame in frames] == [(0, True), (2, False), (3, True)]
     assert "1.png: the image is cut off" in source.fault and "the first of 2 faults" in source.fault
+
+
+@pytest.mark.parametrize(("name", "rate"), [("a.mkv", None), ("a.avi", None), ("a.mp4", 25)])
+def test_a_damaged_frame_of_a_video_leaves_a_gap_and_the_others_keep_their_depth(tmp_path, name, rate):
+    video = write_video(tmp_path / name, CLIP[:6], codec="mjpeg")
+    with av.open(video) as container:
+        third = [bytes(packet) for packet in container.demux()][2]
+    video.write_bytes(video.read_bytes().replace(third, bytes(len(third))))
+    source, frames = read(video, depth=write_depths(tmp_path / "depth", [f"{n}.png" for n in range(6)]), rate=rate)
+    assert [frame.number for frame in frames] == numbers_on(frames) == [0, 1, 3, 4, 5]
+    assert [frame.shot.depth[0, 0] for frame in frames] == [500, 501, 503, 504, 505]
+    assert frames[2].time == pytest.approx(3 / 25) and "damaged" in source.fault
+
+
+@pytest.mark.parametrize("calibration", [CAMERA, replace(CAMERA, size=None)])
+@pytest.mark.parametrize("kind", ["frames", "run.bag", "joined.mjpeg"])
+def test_a_later_frame_of_another_size_costs_only_itself(tmp_path, kind, calibration):
+    pictures, path = [CLIP[0], numbered(1, WIDTH + 4), CLIP[2]], tmp_path / kind
+    if kind == "frames":
+        Image.fromarray(pictures[1]).save(write_frames(path, ["0.png", "1.png", "2.png"]) / "1.png")
+    elif kind == "run.bag":
+        with bag(path) as writer:
+            for number, rgb in enumerate(pictures):
+                writer.image("/image", number / 10, rgb, "rgb8")
+    else:
+        path.write_bytes(b"".join(cv2.imencode(".jpg", rgb)[1].tobytes() for rgb in pictures))
+    source, frames = read(path, calibration=calibration)
+    assert [frame.number for frame in frames] == numbers_on(frames) == [0, 2]
+    assert kind in source.fault and "84x60" in source.fault
 
 
 def test_pictures_of_depth_are_refused_at_the_first_frame(tmp_path):

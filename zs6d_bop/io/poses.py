@@ -1,7 +1,7 @@
 """Poses as the entries of poses.json."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,15 @@ def read_poses(path: Path, objects: Collection[ObjectId]) -> list[tuple[str | No
                     raise InputError(f'"image" must be the name of a file, not {str(image)[:40]}')
                 poses.append((image, Pose(_object(entry, objects), *_placement(entry), 0.0)))
         return poses
+
+
+def read_starts(path: Path, meshes: Mapping[ObjectId, Mesh]) -> list[tuple[str | None, Pose]]:
+    """As `read_poses`, and each must lie before the camera."""
+    starts = read_poses(path, meshes)
+    for number, (_, pose) in enumerate(starts, 1):
+        with blamed_on(f"{path}: pose {number}"):
+            check_start(pose, meshes[pose.object])
+    return starts
 
 
 def read_entries(path: Path, form: str) -> list[dict[str, Any]]:
