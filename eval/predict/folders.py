@@ -28,6 +28,15 @@ def images_in(place: Path) -> list[Path]:
     return images
 
 
+def photos_in(place: Path, depth: Path | None) -> list[Path]:
+    """Where the folder holds the depth too, 0.png beside 0.jpg is no photo."""
+    images = images_in(place)
+    if not (depth and depth.is_dir() and place.is_dir() and depth.samefile(place)):
+        return images
+    photos = {image.stem for image in images if image.suffix.lower() not in DEPTH_SUFFIXES}
+    return [image for image in images if image.suffix.lower() not in DEPTH_SUFFIXES or image.stem not in photos]
+
+
 def by_name(images: Sequence[Path]) -> dict[str, Path]:
     """By file name or, if two folders have a name in common, by path from the folder that holds them all."""
     by_place: dict[Path, Path] = {}

@@ -13,11 +13,11 @@ from zs6d_bop.geometry.lens import Box, Calibration
 from zs6d_bop.io.cameras import camera_file, read_camera, read_depth_scale
 from zs6d_bop.io.depths import checked_scale
 from zs6d_bop.io.files import blamed_on
-from zs6d_bop.io.poses import check_start, read_poses
+from zs6d_bop.io.poses import read_starts
 from zs6d_bop.io.shots import Shot, checked_box, checked_range, load_shot
 from zs6d_bop.records import ObjectId, Pose
 
-from .folders import by_name, depth_file, images_in, mask_file
+from .folders import by_name, depth_file, mask_file, photos_in
 from .objects import Objects, read_objects
 from .options import numbers_in, refuse_beside
 
@@ -101,7 +101,7 @@ def read_request(arguments: argparse.Namespace) -> Request:
         refuse_beside(arguments, "--start, which gives a pose for each start", "count", "mask", "box", "range")
     box = None if arguments.box is None else checked_box(numbers_in(arguments.box, "--box", "X0,Y0,X1,Y1"))
     within = None if arguments.range is None else checked_range(numbers_in(arguments.range, "--range", "NEAR,FAR"))
-    images = by_name([image for place in arguments.image for image in images_in(place)])
+    images = by_name([image for place in arguments.image for image in photos_in(place, arguments.depth)])
     calibration, depth_scale = read_camera(arguments.camera), _depth_scale(arguments, len(images))
     objects = read_objects(arguments)
     return Request(
@@ -134,18 +134,17 @@ def _depth_scale(arguments: argparse.Namespace, images: int) -> float | None:
 def _starts(file: Path, images: dict[str, Path], objects: Objects) -> dict[str, list[Pose]]:
     """A pose that names no image is for all. Those of other images are left out, as a poses.json may have many."""
     starts: dict[str, list[Pose]] = {image: [] for image in images}
-    poses = read_poses(file, objects.meshes)
-    for number, (named, pose) in enumerate(poses, 1):
-        with blamed_on(f"{file}: pose {number}"):
-            check_start(pose, objects.meshes[pose.object])
+    poses = read_starts(file, objects.meshes)
+    for named, pose in poses:
         for image, path in images.items():
             if named is None or named == image or (named not in images and _ends_alike(Path(named), path)):
                 starts[image].append(pose)
     if not any(starts.values()):
-        others = f", only for {poses[0][0]!r}{' and others' * (len({name for name, _ in poses}) > 1)}" if poses else ""
-        raise InputError(
-            f"{file}: it has no pose for {next(iter(images)) if len(images) == 1 else 'any image'}{others}"
-        )
+        wanted = next(iter(images)) if len(images) == 1 else "any image"
+        others = f", only for {poses[0][0]!r}" if poses else ""
+        if len({named for named, _ in poses}) > 1:
+            others += " and others"
+        raise InputError(f"{file}: it has no pose for {wanted}{others}")
     return starts
 
 

@@ -106,6 +106,13 @@ def test_a_depth_cameras_files_give_metres_and_a_quaternion(files, tmp_path, zs6
     assert written(tmp_path) == before
 
 
+def test_depth_beside_its_photo_is_not_taken_for_another_photo(files, tmp_path, zs6d):
+    Image.open("rgb/a.png").save("rgb/a.bmp")
+    (tmp_path / "depth/a.png").replace("rgb/a.png")
+    zs6d(*files, "--depth", "rgb", "--out", "out")
+    assert {entry["image"] for entry in written(tmp_path)} == {"a.bmp"}
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -13,6 +13,7 @@ from stage_tools import turned
 from benchmarks.timing.exports import export
 from zs6d_bop import View
 from zs6d_bop.errors import InputError
+from zs6d_bop.io.views import read_views
 from zs6d_bop.placement import Placement
 from zs6d_bop.records import Pose
 from zs6d_bop.scene.rig import Sighting, adjusted
@@ -145,6 +146,12 @@ def test_a_slip_in_all_views_is_named_too(studio):
 def test_bad_views_are_refused(studio, views, message):
     with pytest.raises(InputError, match=message):
         studio.estimator.from_views(views)
+
+
+def test_a_view_whose_scale_is_null_takes_the_commands(tmp_path):
+    entry = {"image": "a.png", "camera": "60,60,32,24", "R": np.eye(3).tolist(), "t": [0, 0, 0], "depth": "a.npy"}
+    (tmp_path / "views.json").write_text(json.dumps([entry | {"depth_scale": scale} for scale in (None, 2)]))
+    assert [view.depth_scale for view in read_views(tmp_path / "views.json", 0.1)] == [0.1, 2]
 
 
 def test_the_command(studio, tmp_path, zs6d, monkeypatch):

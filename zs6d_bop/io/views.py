@@ -87,7 +87,9 @@ def _view(entry: dict[str, Any], folder: Path, depth_scale: float | None) -> Vie
         camera = _file(entry, "camera", folder)
     depth = None if entry.get("depth") is None else _file(entry, "depth", folder)
     R, t = rigid_motion(entry["R"], entry["t"])
-    return View(_file(entry, "image", folder), camera, R, t, depth, depth_scale=entry.get("depth_scale", depth_scale))
+    if entry.get("depth_scale") is not None:
+        depth_scale = entry["depth_scale"]
+    return View(_file(entry, "image", folder), camera, R, t, depth, depth_scale=depth_scale)
 
 
 def _file(entry: dict[str, Any], key: str, folder: Path) -> Path:
