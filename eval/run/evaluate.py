@@ -133,7 +133,8 @@ def _estimate(experiment: Experiment, folder: RunFolder) -> _Gathered:
                 if not experiment.settings.multiview:  # a scene's poses rest on no one mask
                     write_evidence(folder.draft, image, own.findings.poses, own.detections, experiment.template_pose)
                 gathered.add(image, own)
-            update(done := done + (group in waiting))
+            done += group in waiting
+            update(done)
     return gathered
 
 

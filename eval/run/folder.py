@@ -1,6 +1,5 @@
 """A run's folder. Its config.yaml says which run it holds, so no other run writes over it unasked."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from ..datasets.targets import ImageId
 from .files import write_text
 from .outputs import OutputFolder
 from .recognition import files_of_run, is_report, read_run_config
+from .values import expanded
 
 FORMAT = 1
 RUNS = Path("results", "runs")
@@ -84,7 +84,7 @@ def image_name(image: ImageId, folder: str = "images", suffix: str = ".npz") -> 
 def files_named_in(settings: object, dataset_root: Path) -> Iterator[Path]:
     """Whatever could be an input among a config's values. A targets file may be named from inside the data set."""
     if isinstance(settings, str | Path):
-        yield from (Path(os.path.expanduser(settings)), dataset_root / settings)  # noqa: PTH111 - never raises
+        yield from (expanded(settings), dataset_root / settings)
     elif isinstance(settings, dict | list | tuple):
         for value in settings.values() if isinstance(settings, dict) else settings:
             yield from files_named_in(value, dataset_root)

@@ -102,13 +102,12 @@ def _one_at_each_place(view_of: Mapping[Pose, int], catalogue: Catalogue) -> lis
     centres = {pose: pose.R @ catalogue.mesh(pose.object).centre + pose.t for pose in view_of}
     joined: dict[Pose, set[int]] = {}  # for each pose that stays, the views whose poses it stands for
     for pose in best_first(view_of):
-        reach = SAME_PLACE * catalogue.mesh(pose.object).diameter
-        rivals = [
-            other for other, views in joined.items() if other.object == pose.object and view_of[pose] not in views
-        ]
-        distances = {other: float(np.linalg.norm(centres[other] - centres[pose])) for other in rivals}
-        nearest = min(distances, key=distances.__getitem__, default=pose)
-        joined.setdefault(nearest if distances.get(nearest, 0) < reach else pose, set()).add(view_of[pose])
+        nearest, reach = pose, SAME_PLACE * catalogue.mesh(pose.object).diameter
+        for other, views in joined.items():
+            distance = float(np.linalg.norm(centres[other] - centres[pose]))
+            if other.object == pose.object and view_of[pose] not in views and distance < reach:
+                nearest, reach = other, distance
+        joined.setdefault(nearest, set()).add(view_of[pose])
     return list(joined)
 
 
@@ -117,7 +116,12 @@ def _checked(pose: Any, catalogue: Catalogue) -> Pose:
         raise InputError(f"the estimator must return zs6d_bop.records.Pose objects, not {type(pose).__name__}")
     if pose.object not in list(catalogue):
         raise InputError(f"the estimator gave a pose of object {pose.object!r}; use the ids in task.counts")
-    R, t = np.array(pose.R, np.float64), np.array(pose.t, np.float64).ravel()
-    if R.shape != (3, 3) or t.shape != (3,) or not np.isfinite([*R.flat, *t, pose.confidence]).all():
-        raise InputError(f"the estimator's pose of object {pose.object} needs a finite 3x3 R, t of 3 and confidence")
+    fault = f"the estimator's pose of object {pose.object} needs a finite 3x3 R, t of 3 and confidence"
+    try:
+        R, t = np.array(pose.R, np.float64), np.array(pose.t, np.float64).ravel()
+        finite = np.isfinite([*R.flat, *t, pose.confidence]).all()
+    except TypeError, ValueError, RuntimeError:  # the last from tensors
+        raise InputError(fault) from None
+    if R.shape != (3, 3) or t.shape != (3,) or not finite:
+        raise InputError(fault)
     return replace(pose, R=R, t=t, matches=None, cues={})  # those would have to be our own

@@ -55,6 +55,8 @@ def locate(target: str) -> type:
         sys.path.append(str(Path.cwd()))  # last, so that a file here hides no installed package
     module, _, name = target.rpartition(".")
     try:
+        if module.startswith("."):
+            raise ImportError("it is relative")
         cls = getattr(import_module(module), name)
     except (ImportError, AttributeError, SyntaxError, ValueError) as error:
         raise InputError(

@@ -1,5 +1,6 @@
 """One value of the config, read as its field's annotation says."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from types import NoneType, UnionType
@@ -37,6 +38,11 @@ def read_value(key: str, value: Any, annotation: Any) -> Any:
     raise InputError(f"{key} must be {' or '.join(map(_kind, options))}, not {value!r}")
 
 
+def expanded(path: str | Path) -> Path:
+    """As in a shell, a ~ that names no user stays."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for that
+
+
 def parse(text: str) -> Any:
     """By Hydra's grammar. What that rejects is plain text."""
     with suppress(HydraException):
@@ -54,7 +60,7 @@ def _as(option: Any, value: Any, key: str) -> Any:
     elif origin is float and type(value) is int:
         return float(value)  # 1 and 1.0 must give one cache key
     elif origin is Path and isinstance(value, str | Path):
-        return Path(value).expanduser()
+        return expanded(value)
     elif origin is tuple and isinstance(value, list | tuple):
         kinds = arguments[:1] * len(value) if ... in arguments else arguments or (Any,) * len(value)
         if len(kinds) != len(value):

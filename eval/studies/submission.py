@@ -17,7 +17,7 @@ from ..run.evaluate import Outcome
 from ..run.files import write_json, write_text
 from ..run.launch import carry_out, checked
 from ..run.outputs import OutputFolder, json_in
-from ..run.values import Typed, read_value
+from ..run.values import Typed, expanded, read_value
 from ..scoring.evaluation import Evaluation
 from ..scoring.submission import check_submission
 from ..scoring.tables import format_table
@@ -102,7 +102,7 @@ def _overrides_by_set(given: Mapping[str, str]) -> dict[str, list[str]]:
         raise InputError("dataset.path would be the same for every set; list the folders, as in dataset=lmo,DIR")
     by_set = {}
     for chosen in listed(given["dataset"]) if "dataset" in given else CORE_SETS:
-        path = Path(chosen.strip("'\"")).expanduser()
+        path = expanded(chosen.strip("'\""))
         if chosen in options("dataset"):
             name, own = chosen, [f"dataset={chosen}"]
         elif path.is_dir() or path.name != chosen:

@@ -33,6 +33,10 @@ def test_every_key_can_be_typed(choices):
     assert read_config([*choices, *typed]).tree == tree
 
 
+def test_a_tilde_that_names_no_user_is_part_of_the_path():
+    assert read_config(["out=~no-such-user/run"]).settings().out == Path("~no-such-user/run")
+
+
 def test_a_method_picks_groups_unless_the_user_does():
     assert read_config(["method=paper"]).choices["backbone"] == "dino_vits8"
     config = read_config(["method=paper", "backbone=dinov2_small", "detector=gt", "dataset=lmo"])

@@ -67,6 +67,8 @@ def test_an_edit_to_anything_that_a_plugin_uses_reaches_its_results(workspace, z
         ("def __call__(self, task): return None", "must return a list"),
         ("def __call__(self, task): return [(1, 2)]", "not tuple"),
         ("def __call__(self, task): return [Pose(1, [1, 0, 0], [0, 0, 1], 1)]", "finite 3x3 R"),
+        ("def __call__(self, task): return [Pose(1, eye(3), [0, 0, 1], None)]", "finite 3x3 R"),
+        ("def __call__(self, task): return [Pose(1, eye(3), [0, 0, [1]], 1)]", "finite 3x3 R"),
         ("def __call__(self, task): return [Pose('mug', eye(3), [0, 0, 1], 1)]", "object 'mug'"),
         ("NEEDS = ['poses']\n    def __call__(self, task): return []", "not 'poses'"),
         ("pass", "__call__"),
@@ -76,6 +78,10 @@ def test_a_plugin_that_breaks_the_contract_is_told_how(workspace, zs6d, body, me
     code = f"from numpy import eye\nfrom zs6d_bop.records import Pose\nclass Bad:\n    {body}\n"
     (workspace / "bad.py").write_text(code)
     assert message in zs6d("eval", "estimator._target_=bad.Bad", "limit=1", fails=True)
+
+
+def test_a_path_in_place_of_a_module_gets_one_line(zs6d):
+    assert "name a MODULE.CLASS" in zs6d("eval", "estimator._target_=./mine.Estimator", fails=True)
 
 
 def test_a_plugin_that_finds_nothing_scores_nothing(workspace, zs6d):
