@@ -3,7 +3,6 @@
 import pickle
 import re
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,8 +10,9 @@ from torch import Tensor
 
 from zs6d_bop.errors import InputError
 from zs6d_bop.fingerprint import fingerprint
+from zs6d_bop.io.files import expanded
 from zs6d_bop.networks.checkpoint import checkpoint
-from zs6d_bop.networks.runtime import choose_device, choose_dtype, runtime_identity
+from zs6d_bop.networks.runtime import activation_dtype, choose_device, choose_dtype, runtime_identity
 
 # From the names of `transformers` to the package's, applied in this order.
 RENAMES = (
@@ -79,12 +79,12 @@ def load_sam(weights: str, device: str, precision: str) -> Any:
         ) from None
     sam.to(choose_device(device), torch.float32)
     for network in (sam.image_encoder, sam.mask_decoder):
-        _compute_in(network, choose_device(device), choose_dtype(precision, device))
+        _compute_in(network, choose_device(device), activation_dtype(choose_dtype(precision, device)))
     return sam
 
 
 def _official_state(weights: str) -> dict[str, Tensor]:
-    path = Path(weights).expanduser()
+    path = expanded(weights)
     if not path.is_file():
         raise InputError(f"there is no file {path}; correct detector.sam.weights")
     try:

@@ -47,7 +47,7 @@ class RunSettings:
     overwrite: bool = False  # whether to replace a different run's results in `out`
     report: bool = True  # whether to write report.html
     device: Literal["auto", "cpu", "cuda"] = "auto"  # auto, cpu or cuda
-    precision: str = "auto"  # auto, float32, bfloat16 or float16
+    precision: str = "auto"  # auto, float32, bfloat16, float16 or int8
     oracle: Literal["view", "matches", "choice"] | None = (
         None  # the step that ground truth replaces: view, matches or choice
     )

@@ -1,5 +1,6 @@
 """Reading and writing whole files, with failures that name the file."""
 
+import os
 import re
 import secrets
 from collections.abc import Iterator
@@ -11,6 +12,11 @@ import numpy as np
 from ..errors import InputError
 
 LOCK = ".lock"
+
+
+def expanded(path: str | Path) -> Path:
+    """As in a shell, a ~ that names no user stays."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for that
 
 
 @contextmanager

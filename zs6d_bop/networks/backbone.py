@@ -7,7 +7,7 @@ import torch
 
 from ..errors import InputError
 from .batches import batch_map, fitting
-from .runtime import choose_device, choose_dtype, normalise, runtime_identity
+from .runtime import activation_dtype, choose_device, choose_dtype, normalise, runtime_identity
 from .vit import FACETS, VisionTransformer, load_vit
 
 TOKENS_PER_BATCH = {"cpu": 768, "cuda": 65536}  # what fits the CPU's cache; what keeps a large GPU busy
@@ -46,7 +46,7 @@ class VitBackbone:
 
     @property
     def dtype(self) -> torch.dtype:
-        return choose_dtype(self.precision, self.device)
+        return activation_dtype(choose_dtype(self.precision, self.device))
 
     def tokens_per_batch(self, kept_blocks: int = 0) -> int:
         """`kept_blocks` is how many blocks' facets the caller holds on to."""

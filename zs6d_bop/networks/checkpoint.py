@@ -13,7 +13,8 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..errors import InputError
-from .runtime import weight_file, weights_folder
+from .linear import Linear, linear_layer
+from .runtime import activation_dtype, weight_file, weights_folder
 
 SCORES_PER_PIECE = 2**21
 # Not cuDNN's, which torch prefers on recent GPUs: it compiles for each shape, and crops come in ever new ones.
@@ -37,16 +38,23 @@ class Layers:
     """The tensors under one prefix. Feature maps are channels-last throughout."""
 
     def __init__(self, state: dict[str, Tensor], prefix: str, device: torch.device, dtype: torch.dtype) -> None:
-        self.dtype = dtype
-        self._state = {k.removeprefix(prefix): v.to(device, dtype) for k, v in state.items() if k.startswith(prefix)}
+        self.dtype = activation_dtype(dtype)
+        own = {name.removeprefix(prefix): tensor for name, tensor in state.items() if name.startswith(prefix)}
+        self._linear: dict[str, Linear] = {}
+        for name in [name.removesuffix(".bias") for name in own if name.endswith(".bias")]:
+            weight = own[f"{name}.weight"]
+            if weight.ndim > 1 and weight.shape[2:].numel() == 1:
+                self._linear[name] = linear_layer(
+                    own.pop(f"{name}.weight").flatten(1), own[f"{name}.bias"], device, dtype
+                )
+        self._state = {name: tensor.to(device, self.dtype) for name, tensor in own.items()}
 
     def __getitem__(self, name: str) -> Tensor:
         return self._state[name]
 
     def linear(self, name: str, x: Tensor) -> Tensor:
         """Also a 1x1 convolution."""
-        # On a strided input, torch copies the weights for every row.
-        return functional.linear(x.contiguous(), self[f"{name}.weight"].flatten(1), self[f"{name}.bias"])
+        return self._linear[name](x)
 
     def norm(self, name: str, x: Tensor, epsilon: float) -> Tensor:
         return functional.layer_norm(x, x.shape[-1:], self[f"{name}.weight"], self[f"{name}.bias"], epsilon)

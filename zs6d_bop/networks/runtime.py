@@ -13,10 +13,11 @@ import torch
 
 from ..errors import InputError
 from ..fingerprint import file_digest, fingerprint
+from ..io.files import expanded
 from .kernels import has_kernels, missing_kernels
 
 DEVICES = ("auto", "cpu", "cuda")
-PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16, "int8": torch.int8}
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 
@@ -56,15 +57,29 @@ def choose_device(device: str) -> torch.device:
 
 @cache
 def choose_dtype(precision: str, device: str) -> torch.dtype:
-    """`auto` is half precision wherever the hardware has it. Emulated, it would be slower than float32."""
+    """Of the networks' products. `auto` is the fastest that the hardware has."""
     if precision == "auto":
         if (target := choose_device(device)).type == "cuda":
             with nullcontext() if target.index is None else torch.cuda.device(target):
                 return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        if torch.cpu.get_capabilities().get("avx512_bf16"):
+            return torch.bfloat16
+        return torch.int8 if has_onednn() else torch.float32
     if precision not in PRECISIONS:
         raise InputError(f"precision must be auto, {', '.join(PRECISIONS)}, not {precision!r}")
+    if precision == "int8" and not (choose_device(device).type == "cpu" and has_onednn()):
+        raise InputError("precision=int8 needs device=cpu and an x86 CPU with AVX2; use precision=auto")
     return PRECISIONS[precision]
+
+
+def activation_dtype(dtype: torch.dtype) -> torch.dtype:
+    """Of all but the linear layers."""
+    return dtype if dtype.is_floating_point else torch.float32
+
+
+def has_onednn() -> bool:
+    """Whether torch has oneDNN's x86 kernels, and this CPU can run the fast ones."""
+    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
 
 
 def describe_runtime(*parts: object) -> str:
@@ -92,7 +107,7 @@ def weights_folder(weights: str) -> Path:
     """A local folder as it is, or a Hugging Face model's snapshot. The hub is asked only when none is on disk."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-    local = Path(weights).expanduser()
+    local = expanded(weights)
     if local.is_dir():
         if not _complete(local):
             raise InputError(f"{local} needs a model's config.json and model.safetensors; copy both from its hub page")
@@ -101,8 +116,8 @@ def weights_folder(weights: str) -> Path:
         config = try_to_load_from_cache(weights, "config.json")
         if isinstance(config, str) and _complete(Path(config).parent):
             return Path(config).parent
-        for name in WEIGHT_FILES:
-            folder = Path(snapshot_download(weights, allow_patterns=["config.json", name]))
+        for name in WEIGHT_FILES:  # one of the two files is tiny, so they share one connection
+            folder = Path(snapshot_download(weights, allow_patterns=["config.json", name], max_workers=1))
             if _complete(folder):
                 return folder
         cause = "the model has no weight file"
@@ -138,5 +153,9 @@ def runtime_identity(weights: str, device: str, precision: str) -> str:
 
 def normalise(images: np.ndarray, device: torch.device) -> torch.Tensor:
     """(N, H, W, 3) uint8 to (N, 3, H, W) float32 with ImageNet's mean and spread removed."""
-    mean, std = torch.tensor(IMAGENET_MEAN, device=device), torch.tensor(IMAGENET_STD, device=device)
-    return ((torch.tensor(images, device=device) - 255 * mean) / (255 * std)).permute(0, 3, 1, 2)
+    # Along whole rows, since torch is ten times slower when it broadcasts over three values.
+    mean, std = (
+        255 * torch.tensor(values * images.shape[2], device=device) for values in (IMAGENET_MEAN, IMAGENET_STD)
+    )
+    rows = torch.tensor(images, device=device).flatten(2).float()
+    return rows.sub_(mean).div_(std).unflatten(2, (-1, 3)).permute(0, 3, 1, 2)

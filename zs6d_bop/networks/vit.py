@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from .checkpoint import attention, checkpoint
+from .linear import Linear, linear_layer
 from .parallel import by_pieces
-from .runtime import choose_device, choose_dtype
+from .runtime import activation_dtype, choose_device, choose_dtype
 
 type Affine = tuple[Tensor, Tensor]  # weight, bias
 
@@ -28,11 +29,11 @@ _LAYER_NAMES = {
 @dataclass(frozen=True)
 class Block:
     attention_norm: Affine
-    qkv: Affine
-    attention_out: Affine
+    qkv: Linear
+    attention_out: Linear
     mlp_norm: Affine
-    mlp_in: Affine
-    mlp_out: Affine
+    mlp_in: Linear
+    mlp_out: Linear
 
 
 @dataclass(frozen=True)
@@ -51,31 +52,35 @@ class VisionTransformer:
         self.heads: int = config["num_attention_heads"]
         self.width: int = config["hidden_size"]
         self._epsilon: float = config["layer_norm_eps"]
-        self._dtype = dtype
+        self._dtype = activation_dtype(dtype)
 
         def affine(*names: str, scale: str = "") -> Affine:
             weight, bias = (torch.cat([state[f"{name}.{part}"] for name in names]) for part in ("weight", "bias"))
             if scale in state:  # DINOv2's layer scale folds into the layer before it
                 weight, bias = weight * state[scale][:, None], bias * state[scale]
-            return weight.to(device, dtype), bias.to(device, dtype)
+            return weight.to(device, self._dtype), bias.to(device, self._dtype)
+
+        def linear(*names: str, scale: str = "") -> Linear:
+            return linear_layer(*affine(*names, scale=scale), device, dtype)
 
         norm1, norm2, mlp_in, mlp_out = _LAYER_NAMES[config["model_type"]]
         self._blocks = [
             Block(
                 affine(layer + norm1),
-                affine(*(f"{layer}attention.attention.{facet}" for facet in ("query", "key", "value"))),
-                affine(layer + "attention.output.dense", scale=layer + "layer_scale1.lambda1"),
+                linear(*(f"{layer}attention.attention.{facet}" for facet in ("query", "key", "value"))),
+                linear(layer + "attention.output.dense", scale=layer + "layer_scale1.lambda1"),
                 affine(layer + norm2),
-                affine(layer + mlp_in),
-                affine(layer + mlp_out, scale=layer + "layer_scale2.lambda1"),
+                linear(layer + mlp_in),
+                linear(layer + mlp_out, scale=layer + "layer_scale2.lambda1"),
             )
             for layer in (f"encoder.layer.{i}." for i in range(config["num_hidden_layers"]))
         ]
         self._final_norm = affine("layernorm")
-        self._projection = affine("embeddings.patch_embeddings.projection")
+        weight, bias = affine("embeddings.patch_embeddings.projection")
+        self._projection = linear_layer(weight.flatten(1), bias, device, self._dtype)
         positions = state["embeddings.position_embeddings"][0].float()
         registers = state.get("embeddings.register_tokens", positions[None, :0])[0]
-        self._prefix = torch.cat([state["embeddings.cls_token"][0] + positions[:1], registers]).to(device, dtype)
+        self._prefix = torch.cat([state["embeddings.cls_token"][0] + positions[:1], registers]).to(device, self._dtype)
         side = round((len(positions) - 1) ** 0.5)
         self._position_map = positions[1:].T.reshape(1, -1, side, side).to(device)
         self._antialias = len(registers) > 0  # as that model was trained
@@ -93,8 +98,7 @@ class VisionTransformer:
     def embed(self, pixels: Tensor, stride: int) -> Tensor:
         """(N, 3, H, W) normalised to (N, rows, columns, C) patch tokens with their positions."""
         patches = pixels.to(self._dtype).unfold(2, self.patch_size, stride).unfold(3, self.patch_size, stride)
-        weight, bias = self._projection
-        tokens = functional.linear(patches.permute(0, 2, 3, 1, 4, 5).flatten(3), weight.flatten(1), bias)
+        tokens = self._projection(patches.permute(0, 2, 3, 1, 4, 5).flatten(3))
         grid = (tokens.shape[1], tokens.shape[2])
         if grid not in self._positions:
             resized = functional.interpolate(self._position_map, grid, mode="bicubic", antialias=self._antialias)
@@ -121,14 +125,14 @@ class VisionTransformer:
             yield tokens
 
     def _qkv(self, block: Block, tokens: Tensor) -> Tensor:
-        return functional.linear(self._norm(tokens, block.attention_norm), *block.qkv)
+        return block.qkv(self._norm(tokens, block.attention_norm))
 
     def _update(
         self, block: Block, key: Tensor, value: Tensor, real: Tensor | None, query: Tensor, tokens: Tensor
     ) -> Tensor:
-        tokens = functional.linear(attention(query, key, value, self.heads, real), *block.attention_out).add_(tokens)
-        hidden = functional.gelu(functional.linear(self._norm(tokens, block.mlp_norm), *block.mlp_in))
-        return functional.linear(hidden, *block.mlp_out).add_(tokens)
+        tokens = block.attention_out(attention(query, key, value, self.heads, real)).add_(tokens)
+        hidden = functional.gelu(block.mlp_in(self._norm(tokens, block.mlp_norm)))
+        return block.mlp_out(hidden).add_(tokens)
 
     def final_norm(self, tokens: Tensor) -> Tensor:
         return self._norm(tokens, self._final_norm)
