@@ -12,6 +12,7 @@ from zs6d_bop.clock import onboarding
 from zs6d_bop.errors import InputError
 from zs6d_bop.fingerprint import file_digest
 from zs6d_bop.geometry.icosphere import Icosphere
+from zs6d_bop.io.files import expanded
 from zs6d_bop.io.masks import bounding_box
 from zs6d_bop.protocols import Catalogue
 from zs6d_bop.records import Arrays, Counts, Detection, ObjectId, Photo
@@ -56,7 +57,7 @@ class CnosDetector:
 
     @property
     def _pbr_folder(self) -> Path:
-        return Path(self.dataset_root or "").expanduser() / "train_pbr"
+        return expanded(self.dataset_root or "") / "train_pbr"
 
     def __call__(self, photo: Photo, counts: Counts, catalogue: Catalogue) -> list[Detection]:
         """Every object of the catalogue competes for a mask, as published, whether it is looked for or not."""

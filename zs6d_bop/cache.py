@@ -22,7 +22,7 @@ from filelock import FileLock
 from .clock import stopwatch
 from .errors import InputError
 from .fingerprint import cache_key
-from .io.files import replacing
+from .io.files import expanded, replacing
 from .records import Arrays, Photo
 
 FORMAT = 1
@@ -36,7 +36,7 @@ _active: ContextVar[Cache | None] = ContextVar("cache", default=None)
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("ZS6D_CACHE") or platformdirs.user_cache_dir("zs6d-bop")).expanduser()
+    return expanded(os.environ.get("ZS6D_CACHE") or platformdirs.user_cache_dir("zs6d-bop"))
 
 
 class Cache:

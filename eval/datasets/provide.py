@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.io.files import expanded
 
 from .bop import BopDataset
 from .demo import demo_folder
@@ -61,7 +62,7 @@ def _check_bop_path(name: str) -> None:
     """A slip in BOP_PATH must not fetch gigabytes that the user has already."""
     if not os.environ.get("BOP_PATH"):
         return
-    folder = Path(os.environ["BOP_PATH"]).expanduser()
+    folder = expanded(os.environ["BOP_PATH"])
     if not folder.is_dir():
         raise InputError(f"BOP_PATH is {folder}, which does not exist as a folder; correct it, or make it first")
     if _holds_meshes(folder):

@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from zs6d_bop.cache import cache_folder
+from zs6d_bop.io.files import expanded
 
 # The target images and instances of the BOP19 test sets that have published figures. They are facts, not settings.
 BENCHMARK_SIZES = {"lmo": (200, 1445), "ycbv": (900, 4123), "tless": (1000, 6423)}
@@ -41,10 +42,10 @@ class DatasetSpec:
     def homes(self) -> list[Path]:
         """Where the set is looked for, in order."""
         if self.path is not None:
-            return [Path(self.path).expanduser()]
+            return [expanded(self.path)]
         if self.name is None:
             return []
-        parents = [Path(os.environ["BOP_PATH"]).expanduser()] if os.environ.get("BOP_PATH") else []
+        parents = [expanded(os.environ["BOP_PATH"])] if os.environ.get("BOP_PATH") else []
         return [parent / self.name for parent in (*parents, cache_folder() / "datasets")]
 
     def root(self) -> Path | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from zs6d_bop.errors import InputError
-from zs6d_bop.io.files import write_atomically
+from zs6d_bop.io.files import expanded, write_atomically
 
 from .files import read_json, reading, whole
 
@@ -26,7 +26,7 @@ type Targets = dict[ImageId, dict[int, int | None]]  # how many of each object t
 
 
 def named_targets_file(root: Path, file: str | Path) -> Path:
-    places = [root / file, Path(file).expanduser()]
+    places = [root / file, expanded(file)]
     for path in places if Path(file).name == str(file) else reversed(places):  # a bare name is first the set's own
         if path.is_file():
             return path

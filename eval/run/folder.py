@@ -8,14 +8,13 @@ import numpy as np
 import yaml
 
 from zs6d_bop.errors import InputError
-from zs6d_bop.io.files import replacing
+from zs6d_bop.io.files import expanded, replacing
 from zs6d_bop.results import ImageResult
 
 from ..datasets.targets import ImageId
 from .files import write_text
 from .outputs import OutputFolder
 from .recognition import files_of_run, is_report, read_run_config
-from .values import expanded
 
 FORMAT = 1
 RUNS = Path("results", "runs")

@@ -1,6 +1,5 @@
 """One value of the config, read as its field's annotation says."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 from types import NoneType, UnionType
@@ -10,6 +9,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.io.files import expanded
 
 _KINDS = {
     bool: "true or false",
@@ -36,11 +36,6 @@ def read_value(key: str, value: Any, annotation: Any) -> Any:
         with suppress(TypeError):
             return _as(option, value, key)
     raise InputError(f"{key} must be {' or '.join(map(_kind, options))}, not {value!r}")
-
-
-def expanded(path: str | Path) -> Path:
-    """As in a shell, a ~ that names no user stays."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for that
 
 
 def parse(text: str) -> Any:

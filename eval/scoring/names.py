@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.io.files import expanded
 
 from ..datasets.bop import BopDataset
 from ..datasets.sensors import sensors_in
@@ -70,7 +71,7 @@ def dataset_for(
     """The set in the folder `data`, or else the one under BOP_PATH that the file's name gives."""
     name = parse_name(results)
     if data is not None:
-        folder = Path(data).expanduser()
+        folder = expanded(data)
         if name and not any(folder.glob("models*")) and (folder / name.dataset).is_dir():
             folder /= name.dataset  # the folder of all sets was given
         own, named = known_spec(folder.resolve().name), name and known_spec(name.dataset)

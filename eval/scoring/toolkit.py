@@ -15,6 +15,7 @@ from typing import ClassVar
 import numpy as np
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.io.files import expanded
 
 from ..datasets.bop import BopDataset
 from ..datasets.files import read_json
@@ -45,7 +46,7 @@ class ToolkitScorer:
         named = self.path or os.environ.get("BOP_TOOLKIT_PATH")
         if not named:
             raise InputError("name a checkout of bop_toolkit with scorer.path=DIR or BOP_TOOLKIT_PATH")
-        checkout = Path(named).expanduser().resolve()
+        checkout = expanded(named).resolve()
         if not (checkout / SCRIPT).is_file():
             raise InputError(f"{named} is not a checkout of bop_toolkit: it has no {SCRIPT}")
         return checkout
@@ -54,7 +55,7 @@ class ToolkitScorer:
         named = self.python or os.environ.get("BOP_TOOLKIT_PYTHON")
         if not named:
             raise InputError("name bop_toolkit's own interpreter with scorer.python=FILE or BOP_TOOLKIT_PYTHON")
-        found = shutil.which(Path(named).expanduser())
+        found = shutil.which(expanded(named))
         if found is None:
             raise InputError(f"bop_toolkit's interpreter {named} is not a program that can be run")
         if shutil.which("python", path=Path(found).parent) is None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.io.files import expanded
 
 from ..progress import console
 from ..run.evaluate import Outcome
@@ -32,7 +33,7 @@ def conduct(plan: Plan) -> Path:
     if lacking := [one.dataset.title for one in experiments if not one.truth.covers(one.targets)]:
         raise InputError(f"{lacking[0]} has no ground truth, so a study on it has nothing to compare")
     names = [", ".join(f"{axis} {name}" for axis, name in variant.point.items()) for variant in variants.values()]
-    inputs = [Path(plan.source).expanduser()]
+    inputs = [expanded(plan.source)]
     for experiment in experiments:
         inputs += files_named_in(experiment.config.tree, experiment.dataset.root)
     with folder.claimed(plan, inputs):

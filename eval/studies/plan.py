@@ -8,6 +8,7 @@ from pathlib import Path
 
 from zs6d_bop.errors import InputError
 from zs6d_bop.fingerprint import fingerprint
+from zs6d_bop.io.files import expanded
 
 from ..run.config import GROUPS, Config, read_config, split_overrides
 from ..run.folder import RUNS
@@ -70,7 +71,7 @@ def default_folder(kind: str, arguments: Sequence[str]) -> Path:
 
 def listed(value: str) -> list[str]:
     """The values between commas. Commas in brackets, in quotes or in the name of a file separate nothing."""
-    if value.startswith(("'", '"')) or Path(value).expanduser().exists():
+    if value.startswith(("'", '"')) or expanded(value).exists():
         return [value]
     return [part.strip() for part in re.split(r",(?![^\[\]]*\])", value) if part.strip()]
 

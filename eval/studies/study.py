@@ -1,7 +1,6 @@
 """A study's config: tables, each a grid of runs."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -9,6 +8,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.io.files import expanded
 
 from ..run.config import CONF, options
 
@@ -50,7 +50,7 @@ class Study:
 
 
 def read_study(name: str) -> Study:
-    path = CONF / "study" / f"{name}.yaml" if name in options("study") else Path(name).expanduser()
+    path = CONF / "study" / f"{name}.yaml" if name in options("study") else expanded(name)
     if not path.is_file():
         raise InputError(f"study must be a YAML file or one of {', '.join(options('study'))}, not {name!r}")
     try:

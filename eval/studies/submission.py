@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 from zs6d_bop.errors import InputError
+from zs6d_bop.io.files import expanded
 
 from ..datasets.spec import CORE_SETS
 from ..progress import console
@@ -17,7 +18,7 @@ from ..run.evaluate import Outcome
 from ..run.files import write_json, write_text
 from ..run.launch import carry_out, checked
 from ..run.outputs import OutputFolder, json_in
-from ..run.values import Typed, expanded, read_value
+from ..run.values import Typed, read_value
 from ..scoring.evaluation import Evaluation
 from ..scoring.submission import check_submission
 from ..scoring.tables import format_table
