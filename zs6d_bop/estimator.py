@@ -51,6 +51,7 @@ class Estimator:
         models = {name: ObjectModel(partial(meshes.__getitem__, name)) for name in meshes}
         self.meshes = {name: model.whole_mesh for name, model in models.items()}
         self.runner = Runner(models, method or Method(), Cache(kinds=OBJECT_KINDS))
+        self._onboarded: set[ObjectId] = set()
 
     @classmethod
     def from_meshes(
@@ -105,6 +106,12 @@ class Estimator:
         self, shot: Shot, count: int | Counts | None, owners: Owners, within: tuple[float, float] | None = None
     ) -> list[Pose]:
         """`owners` names the object on each of the shot's masks, or None where it could be any."""
+        return [_plain(pose) for pose in self.search(shot, count, owners, within)]
+
+    def search(
+        self, shot: Shot, count: int | Counts | None, owners: Owners = (), within: tuple[float, float] | None = None
+    ) -> list[Pose]:
+        """As `locate`, but the poses keep their cues, and their masks in the `framed` photo."""
         counts: Counts = arguments.checked_counts(count, self.meshes)
         arguments.check_names([owner for owner in owners if owner is not None], self.meshes)
         if not counts:
@@ -122,7 +129,7 @@ class Estimator:
         if None in owners and count is None:  # each mask shows one object, though all were tried on it
             poses = given_masks.best_on_each(poses, masks)
         self._check_after(shot, poses)
-        return [_plain(pose) for pose in poses]
+        return poses
 
     def refine(
         self,
@@ -190,7 +197,10 @@ class Estimator:
         """Does now what the first photo would wait for, for these objects or for all."""
         arguments.check_names(names, self.meshes)
         for name in names or self.meshes:
-            self._prepared.onboard(name, progress)
+            if name not in self._onboarded:
+                self._prepared.onboard(name, progress)
+                self._onboarded.add(name)
+            progress(1)
 
     def symmetries(self, name: ObjectId) -> Symmetries:
         """What is assumed of the object, in its file's frame and mm. A pose is right only up to these."""

@@ -19,9 +19,8 @@ from .io.depths import in_millimetres
 from .io.framing import framed
 from .io.shots import Camera, Picture, Shot, load_calibration, load_shot
 from .pipelines.track import FAINT_PRESENCE, Tracking
-from .records import Counts, Photo, Pose, best_first
+from .records import Counts, Photo, Pose
 from .refine.refiner import Refiner
-from .runner import Job
 from .track.frame import Frame
 from .track.instance import LEAST_PRESENCE
 from .track.schedule import Request
@@ -141,21 +140,10 @@ class Tracker:
         if request.starts:
             poses = estimator.refine_in(shot, request.starts)
         else:
-            photo, _ = framed(shot, estimator.longest_side)
-            poses = self._located(shot, photo, request.counts)
+            poses = estimator.search(shot, {**dict.fromkeys(estimator.meshes, 0), **request.counts})
             if request.box is None and any(FAINT_PRESENCE <= (pose.presence or 0) < LEAST_PRESENCE for pose in poses):
-                poses = self._by_shape(photo, poses)
+                poses = self._by_shape(framed(shot, estimator.longest_side)[0], poses)
         self._depth_vouched |= depth is not None
-        return poses
-
-    def _located(self, shot: Shot, photo: Photo, counts: Counts) -> list[Pose]:
-        """As `Estimator.locate` finds them, but with their masks."""
-        estimator = self._estimator
-        counts = {name: counts[name] for name in estimator.meshes if name in counts}
-        estimator._check_before(shot, counts)
-        estimator.onboard(*counts)
-        poses = best_first(estimator.runner.result(Job(lambda: photo, counts)).findings.poses)
-        estimator._check_after(shot, poses)
         return poses
 
     def _by_shape(self, photo: Photo, found: Sequence[Pose]) -> list[Pose]:

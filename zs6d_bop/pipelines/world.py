@@ -11,9 +11,8 @@ from ..detect.from_poses import silhouette
 from ..objects.catalogue import ObjectCatalogue
 from ..placement import Placement
 from ..records import Counts, Photo, Pose
-from ..refine.joint import Evidence, solved_in_views
 from ..refine.observation import Pyramid, pyramid_of
-from ..refine.refiner import Refiner
+from ..refine.refiner import Evidence, Refiner
 from ..scene.occlusion import occlusions
 from ..scene.rig import Sighting, adjusted, in_frame
 from ..threads import thread_map
@@ -69,7 +68,7 @@ class World:
             views = {hypothesis.origin, *apart.views_of(number)}
             start = self._cameras[hypothesis.origin].to_world(hypothesis.start)
             evidence = [Evidence(pyramids[view], hypothesis.alone[view]) for view in sorted(views)]
-            return solved_in_views(self._refiner, start, evidence, self._catalogue[start.object])
+            return self._refiner.solved(start, evidence, self._catalogue[start.object]).applied_to(start)
 
         with stage("refine"):
             for hypothesis, pose in zip(self._hypotheses, thread_map(refined, range(len(self._hypotheses)))):
@@ -176,8 +175,8 @@ class World:
                 model = self._catalogue[pose.object]
                 if number in blind:
                     refiner = replace(refiner, depth=0)
-                    pose = solved_in_views(refiner, pose, evidence[number], model)
-                return solved_in_views(refiner, pose, evidence[number], model, fine=True)
+                    pose = refiner.solved(pose, evidence[number], model).applied_to(pose)
+                return refiner.solved(pose, evidence[number], model, fine=True).applied_to(pose)
 
             return dict(zip(evidence, thread_map(polished, evidence)))
 

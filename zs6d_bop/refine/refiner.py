@@ -50,7 +50,7 @@ class Refiner:
         if self.depth and photo.depth is not None:
             poses = [slid(photo, pose, models[pose.object]) for pose in poses]
         solutions = self._each_solved(photo, poses, [None] * len(poses), models, fine=False)
-        return [replace(pose, R=solution.R, t=solution.t) for pose, solution in zip(poses, solutions)]
+        return [solution.applied_to(pose) for pose, solution in zip(poses, solutions)]
 
     def polished(self, photo: Photo, poses: Sequence[Pose], hidden: Sequence[np.ndarray], models: Models) -> list[Pose]:
         """For refined poses, each with a mask of what is in front of it: the last rounds again, in finer units."""

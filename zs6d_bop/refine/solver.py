@@ -6,7 +6,7 @@ of all cameras add up as they are.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from ..compiled import compiled
 from ..geometry.mesh import Mesh
+from ..records import Pose
 
 # A row is one scalar constraint. Its first six columns are the Jacobian: how fast a step gains on the residual.
 RESIDUAL = 6  # how far the evidence is from the pose; with candidates, the first of them
@@ -53,6 +54,9 @@ class Solution:
     _fit: np.ndarray  # (rows, 3): the residual that is left, the weight that it got, and whether it is within reach
     _hessian: np.ndarray
     _diameter: float
+
+    def applied_to(self, pose: Pose) -> Pose:
+        return replace(pose, R=self.R, t=self.t)
 
     @cached_property
     def residuals(self) -> dict[str, float]:
