@@ -1,5 +1,6 @@
 """The read-only collection of object models, with their templates."""
 
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -15,6 +16,9 @@ from ..threads import thread_map
 from .model import ObjectModel
 from .views import TemplateViews
 
+# Beyond both, the tensors that were used longest ago are dropped, and read from the cache again when they are needed.
+MOST_BYTES, LEAST_KEPT = 768 * 2**20, 64
+
 
 class ObjectCatalogue(Mapping[ObjectId, ObjectModel]):
     """It meets `protocols.Catalogue`, which says what each method gives."""
@@ -25,7 +29,7 @@ class ObjectCatalogue(Mapping[ObjectId, ObjectModel]):
         self._models, self._backbone, self._renderer, self._sampler = dict(models), backbone, renderer, sampler
         self._views: dict[ObjectId, TemplateViews] = {}
         self._templates: dict[tuple[ObjectId, Describer], Arrays] = {}
-        self._tensors: dict[tuple[ObjectId, Describer], dict[str, torch.Tensor]] = {}
+        self._tensors: OrderedDict[tuple[ObjectId, Describer], dict[str, torch.Tensor]] = OrderedDict()
         self._variants: dict[tuple[ViewSampler, Backbone], ObjectCatalogue] = {}
 
     def __getitem__(self, name: ObjectId) -> ObjectModel:
@@ -68,12 +72,10 @@ class ObjectCatalogue(Mapping[ObjectId, ObjectModel]):
 
     def tensors(self, name: ObjectId, describer: Describer) -> dict[str, torch.Tensor]:
         if (name, describer) not in self._tensors:
-            with onboarding():
-                tensors = {}
-                for key, array in self._template_views(name).described(describer, self._backbone).items():
-                    tensor = torch.from_numpy(array).to(self._backbone.target)
-                    tensors[key] = tensor.float() if tensor.dtype == torch.float16 else tensor
-                self._tensors[name, describer] = tensors
+            while len(self._tensors) >= LEAST_KEPT and sum(map(_bytes, self._tensors.values())) > MOST_BYTES:
+                self._tensors.popitem(last=False)
+            self._tensors[name, describer] = self._loaded(name, describer)
+        self._tensors.move_to_end((name, describer))
         return self._tensors[name, describer]
 
     def variant(self, sampler: ViewSampler | None = None, backbone: Backbone | None = None) -> ObjectCatalogue:
@@ -85,6 +87,14 @@ class ObjectCatalogue(Mapping[ObjectId, ObjectModel]):
             self._variants[sampler, backbone] = variant
         return self._variants[sampler, backbone]
 
+    @onboarding()
+    def _loaded(self, name: ObjectId, describer: Describer) -> dict[str, torch.Tensor]:
+        tensors = {}
+        for key, array in self._template_views(name).described(describer, self._backbone).items():
+            tensor = torch.from_numpy(array).to(self._backbone.target)
+            tensors[key] = tensor.float() if tensor.dtype == torch.float16 else tensor
+        return tensors
+
     def _model(self, name: ObjectId) -> ObjectModel:
         if name not in self._models:
             raise InputError(f"there is no mesh for object {name!r}; there are {', '.join(map(repr, self))}")
@@ -94,3 +104,7 @@ class ObjectCatalogue(Mapping[ObjectId, ObjectModel]):
         if name not in self._views:
             self._views[name] = TemplateViews(self.mesh(name), self._renderer, self._sampler)
         return self._views[name]
+
+
+def _bytes(tensors: dict[str, torch.Tensor]) -> int:
+    return sum(tensor.nbytes for tensor in tensors.values())
