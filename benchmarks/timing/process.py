@@ -10,7 +10,7 @@ from typing import NamedTuple
 from zs6d_bop.errors import InputError
 
 CHECKOUT = Path(__file__).parents[2]
-ZS6D = (sys.executable, "-c", "import sys; from bop_eval.cli.main import main; sys.exit(main())")
+ZS6D = (sys.executable, "-m", "bop_eval")
 # A child's peak memory starts at its parent's, so a small process stands between.
 WATCHER = """
 import resource, subprocess, sys, time

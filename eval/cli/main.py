@@ -1,6 +1,8 @@
 """The `zs6d` command. Only the chosen subcommand's module is imported, so `--help` answers at once."""
 
 import argparse
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Sequence
@@ -30,6 +32,7 @@ EXAMPLES = """examples:
   zs6d eval dataset=lmo every=5    every fifth image of LM-O
   zs6d score mine_lmo-test.csv
   zs6d COMMAND --help"""
+YOUNG_OBJECTS = 50_000  # between two runs of the garbage collector
 INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
@@ -44,6 +47,13 @@ class _Once(logging.Filter):
         new = record.getMessage() not in self._seen
         self._seen.add(record.getMessage())
         return new
+
+
+def console() -> int:
+    """The process's entry. The imports make a million objects that stay, and collecting them would waste a second."""
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
+    return main()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

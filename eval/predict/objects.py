@@ -18,6 +18,7 @@ from .options import for_each
 
 if TYPE_CHECKING:
     from zs6d_bop.estimator import Estimator
+    from zs6d_bop.method import Method
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,22 @@ class Objects:
         from zs6d_bop.estimator import LONGEST_SIDE, Estimator
         from zs6d_bop.networks.runtime import describe_runtime
 
-        from ..run.config import method_from_overrides
-
         longest_side = LONGEST_SIDE if self.longest_side is None else self.longest_side
-        method = method_from_overrides(self.overrides)
+        method = self._method()
         estimator = Estimator(self.meshes, method, longest_side, true_size=self.true_size)
         estimator.units = self.units
         print(f"Device: {describe_runtime(method) or "the plug-ins' own choice"}", flush=True)
         return estimator
+
+    def _method(self) -> Method:
+        """Only overrides are worth the time that Hydra takes to import."""
+        from zs6d_bop.method import Method
+
+        if not self.overrides:
+            return Method()
+        from ..run.config import method_from_overrides
+
+        return method_from_overrides(self.overrides)
 
 
 def read_objects(arguments: argparse.Namespace) -> Objects:
