@@ -35,7 +35,7 @@ calibrate: $(VENV)/.has-paper
 	$(BIN)/python -m benchmarks.trials.calibrate
 
 test: $(VENV)/.has-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check
