@@ -8,10 +8,11 @@ from bop_eval.datasets.demo import shapes
 from scipy.spatial.transform import Rotation
 from stage_tools import models_of, turned
 
+from zs6d_bop.geometry.camera import QUARTER_TURN
 from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.geometry.resting import resting_faces
 from zs6d_bop.records import Pose
-from zs6d_bop.scene.support import on_shared_plane, shared_plane, support_cues
+from zs6d_bop.scene.support import on_shared_plane, shared_plane, support_cues, turns_to_upright
 
 BOX = shapes.moved(shapes.box(100, 60, 40), (200, -50, 30))
 SPOTS = [(-150, -100), (150, -100), (-150, 100), (150, 100), (0, 0), (0, -140)]
@@ -98,3 +99,14 @@ def test_resting_faces_of_a_box_and_of_one_triangle():
     np.testing.assert_allclose(np.sort(resting_faces(BOX)[:, 3]), [20, 20, 30, 30, 50, 50], atol=1)
     triangle = Mesh(np.array([[0.0, 0, 0], [50, 0, 0], [0, 50, 0]]), np.array([[0, 1, 2]], np.int32))
     np.testing.assert_allclose(abs(resting_faces(triangle)), [[0, 0, 1, 0]] * 2, atol=1e-3)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_the_plane_tells_how_to_turn_the_photo_back(models, turns):
+    camera = np.linalg.matrix_power(QUARTER_TURN, turns)
+    poses = [replace(pose, R=camera @ pose.R, t=camera @ pose.t) for pose in on_table(roll=20)]
+    assert turns_to_upright(shared_plane(poses, models)) == -turns % 4
+
+
+def test_from_above_no_way_is_up(models):
+    assert turns_to_upright(shared_plane(on_table(elevation=85), models)) is None

@@ -23,6 +23,7 @@ from .templates import Templates
 
 SHORTLIST = 32  # views that the index passes on to the exact comparison
 LEAST_PAIRS = 8
+COMPACT, COMPACT_SIZE = 0.3, 182  # a mask that fills this share of its square gets a crop of so many pixels
 CROPS_PER_BATCH = 32
 QUERIES_PER_BATCH = {"cpu": 1, "cuda": 32}  # padding would only cost a CPU time
 
@@ -55,17 +56,20 @@ class PatchMatcher:
     def queries(
         self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue, quarter_turns: int = 0
     ) -> list[Query]:
-        backbone = catalogue.backbone
-        queries: list[Query] = []
-        for some in chunks(masks, CROPS_PER_BATCH):
-            stored = _describe(photo, some, backbone, quarter_turns)
+        backbone, sizes = catalogue.backbone, list(map(_crop_size, masks))
+        batches: list[Sequence[int]] = []
+        for size in set(sizes):
+            batches += chunks([i for i, own in enumerate(sizes) if own == size], CROPS_PER_BATCH)
+        queries: dict[int, Query] = {}
+        for batch in batches:
+            stored = _describe(photo, [masks[i] for i in batch], backbone, sizes[batch[0]], quarter_turns)
             lengths = np.diff(stored["ends"], prepend=0).tolist()
             features, cells = (
                 torch.from_numpy(stored[part]).to(backbone.target).float().split(lengths)
                 for part in ("features", "cells")
             )
-            queries += map(Query, features, np.split(stored["pixels"], stored["ends"][:-1]), cells)
-        return queries
+            queries |= zip(batch, map(Query, features, np.split(stored["pixels"], stored["ends"][:-1]), cells))
+        return [queries[i] for i in range(len(masks))]
 
     def retrieve(self, sought: Sequence[tuple[Query, ObjectId]], catalogue: Catalogue) -> list[Ranking]:
         cases = [(query, self.onboard(name, catalogue)) for query, name in sought]
@@ -122,10 +126,16 @@ def _in_batches[Case, T](
     return chain.from_iterable(tensor_map(work, batches, device) if device.type == "cpu" else map(work, batches))
 
 
+def _crop_size(mask: np.ndarray) -> int:
+    """A compact shape has patches to spare, and matches as well in a smaller crop. A thin one needs them all."""
+    longer = max(*cv2.boundingRect(mask.view(np.uint8))[2:], 1)
+    return COMPACT_SIZE if np.count_nonzero(mask) > COMPACT * longer**2 else TEMPLATE_SIZE
+
+
 @cached("queries")
-def _describe(photo: Photo, masks: Sequence[np.ndarray], backbone: Backbone, quarter_turns: int) -> Arrays:
+def _describe(photo: Photo, masks: Sequence[np.ndarray], backbone: Backbone, size: int, quarter_turns: int) -> Arrays:
     def crop(mask: np.ndarray) -> tuple[Window, np.ndarray, np.ndarray]:
-        window = Window.around_mask(mask, photo.K, TEMPLATE_SIZE, TEMPLATE_FILL).rolled(quarter_turns)
+        window = Window.around_mask(mask, photo.K, size, TEMPLATE_FILL).rolled(quarter_turns)
         inside = window.cover(mask, photo.K)[..., None] > 127
         return window, inside, window.crop(photo.rgb, photo.K, cv2.INTER_CUBIC) * inside
 

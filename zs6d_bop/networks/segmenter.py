@@ -121,7 +121,7 @@ def _embedding(photo: Photo, segmenter: Sam2Segmenter) -> ImageEmbedding:
 
 def _side(photo: Photo, segmenter: Sam2Segmenter) -> int:
     """Of what the network sees. A part of a picture keeps the scale of the whole, and so costs less."""
-    whole = np.clip(ENLARGED * max(photo.rgb.shape) / photo.extent, LEAST_SHARE * segmenter.size, segmenter.size)
+    whole = np.clip(ENLARGED * max(photo.rgb.shape), LEAST_SHARE * segmenter.size, segmenter.size)
     return min(max(round(whole * photo.extent), CLOSE_UP_SIZE), segmenter.size)
 
 

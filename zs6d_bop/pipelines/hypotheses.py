@@ -43,6 +43,14 @@ class Hypotheses:
     def settled(self) -> list[Pose]:
         return [pose for pose in self.leaders.values() if pose.confidence >= self._settings.clear]
 
+    @property
+    def plane(self) -> Contact | None:
+        """That the likely leaders share."""
+        likely = tuple(n for n, pose in self.leaders.items() if self._settings.support and pose.confidence > LIKELY)
+        if likely not in self._planes:
+            self._planes[likely] = shared_plane([self._poses[number] for number in likely], self._models)
+        return self._planes[likely]
+
     def add(self, poses: Sequence[Pose]) -> range:
         """Refines and ranks them, and returns the numbers of those that end up within the photo's limits."""
         if poses and self._refiner:
@@ -99,10 +107,7 @@ class Hypotheses:
 
     def _support(self) -> list[dict[str, float]]:
         """How each meets the leaders' plane. Where they share none, the plane under the best flat one stands in."""
-        likely = tuple(n for n, pose in self.leaders.items() if self._settings.support and pose.confidence > LIKELY)
-        if likely not in self._planes:
-            self._planes[likely] = shared_plane([self._poses[number] for number in likely], self._models)
-        planes = [self._planes[likely]] * len(self._poses)
+        planes = [self.plane] * len(self._poses)
         if planes[0] is None and self._settings.support:
             for number, pose in self.leaders.items():
                 if pose in self.settled and (plane := plane_under(pose, self._models[pose.object])):

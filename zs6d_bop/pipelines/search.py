@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from ..clock import stage
 from ..coarse.variants import copied_to
-from ..detect.effort import FEW_MESHES, UNKNOWN_COUNT, effort
+from ..detect.effort import UNKNOWN_COUNT, effort
 from ..objects.catalogue import ObjectCatalogue
 from ..records import Counts, Detection, Findings, ObjectId, Photo, Pose, best_first
 from ..refine.refiner import Refiner
 from ..scene.selection import select
+from ..scene.support import turns_to_upright
 from .coarse import CoarsePoses
 from .conclusion import concluded
 from .follow_up import FollowUp
@@ -24,7 +25,7 @@ from .warm_up import warm_up
 TURNED_MASKS = 2  # per instance and wave
 PILE_PROMPTS = 2  # the same
 FURTHER_INSTANCE = 0.45  # of the detection scores of those that were found, which a further one has at least
-QUARTER_TURNS = ((2,), (1, 3))  # in even and odd waves
+SEVERAL_MESHES = 4  # of more than these with no count, each is mostly there once or not at all
 NEARLY_CLEAR = 3.0  # times lower odds than a settled pose's
 MOST_WAVES = 10  # more, when the count is unknown and each wave still finds instances
 
@@ -62,18 +63,22 @@ class Search:
             before, found = found, Counter(pose.object for pose in self._found())
             if not (missing := self._missing(found, before, wave)):
                 break
-            # The backbone knows upright things best, and which way is up is unknown, so crops are also tried turned.
-            turns = QUARTER_TURNS[wave % 2] if settings.turn_crops else ()
+            plane = self.hypotheses.plane if settings.turn_crops else None
+            up = turns_to_upright(plane) if plane else None
+            turns = _other_turns(up, wave) if settings.turn_crops else ()
             masks, hypotheses = (round(n * effort(counts)) for n in (settings.masks, 2 * settings.hypotheses))
-            self._wave(frontier, missing, masks, hypotheses, turns)
+            self._wave(frontier, missing, masks, hypotheses, turns, up or 0)
             follow_up()
 
         return Findings(self._conclude(), select(coarse, counts), list(self.hypotheses))
 
     def _wave(
-        self, frontier: Frontier, missing: Missing, masks: int, hypotheses: int, turns: Sequence[int]
+        self, frontier: Frontier, missing: Missing, masks: int, hypotheses: int, turns: Sequence[int], up: int = 0
     ) -> list[Pose]:
-        """Tries so many new masks and refines so many hypotheses an instance. Returns the upright coarse poses."""
+        """Tries so many new masks and refines so many hypotheses an instance. Returns the upright coarse poses.
+
+        Crops are upright after `up` quarter turns, and the likeliest masks are also tried at each of `turns`.
+        """
         settled = self.hypotheses.settled
         with stage("verify"):
             if self.settings.compete:
@@ -88,8 +93,8 @@ class Search:
                 for name, count in missing.items():
                     fresh += frontier.masks_in_pile(self._found(), name, PILE_PROMPTS * count, self.settings.segmenter)
         doubted = [pose for pose in self.hypotheses.leaders.values() if pose.object in missing and pose not in settled]
-        upright = self.coarse_poses(fresh, FIRST_VIEWS)
-        upright += self.coarse_poses([detection_of(pose) for pose in doubted], 2 * FIRST_VIEWS)
+        upright = self.coarse_poses(fresh, FIRST_VIEWS, up)
+        upright += self.coarse_poses([detection_of(pose) for pose in doubted], 2 * FIRST_VIEWS, up)
         frontier.upright += upright
 
         turned = []
@@ -121,15 +126,20 @@ class Search:
         return [pose for pose in self.hypotheses.leaders.values() if pose.confidence >= least]
 
     def _missing(self, found: Counter[ObjectId], before: Counter[ObjectId], wave: int) -> Missing:
-        """Past the last wave, only objects of unknown count go on, and only while instances keep turning up.
-
-        Among many meshes that holds from an object's first instance on, and one more is sought at a time.
-        """
-        missing, crowded = {}, list(self.counts.values()).count(None) > FEW_MESHES
+        """An object of unknown count is sought until its first instance, and then while instances keep turning up."""
+        missing, several = {}, list(self.counts.values()).count(None) > SEVERAL_MESHES
         for name, count in self.counts.items():
-            sought_anyway = wave < self.settings.waves and not (crowded and found[name])
-            if count is None and (sought_anyway or found[name] > before[name]):
-                missing[name] = 1 if crowded else UNKNOWN_COUNT
+            if count is None and (found[name] > before[name] or (wave < self.settings.waves and not found[name])):
+                missing[name] = 1 if several and found[name] < UNKNOWN_COUNT else UNKNOWN_COUNT
             elif count is not None and wave < self.settings.waves and found[name] < count:
                 missing[name] = count - found[name]
         return missing
+
+
+def _other_turns(up: int | None, wave: int) -> tuple[int, ...]:
+    """The backbone knows upright things best. Even where the table tells which way is `up`, some lie on their sides."""
+    if up is None:
+        return (1, 3) if wave % 2 else (2,)
+    if up == 0:
+        return (1, 3) if wave % 2 else ()
+    return (up,) if wave % 2 else ((up + 1) % 4, (up + 3) % 4)

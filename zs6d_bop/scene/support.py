@@ -17,6 +17,7 @@ CONTACT_NOISES = 3.0  # so many of the two together, a pose may be off the plane
 STACK_HEIGHT = 0.05  # diameters, by which one flat object may lie above the next
 FLAT = 0.3  # an object's thickness to its width, at most
 LEAST_AGREEMENT = 2.5  # in objects that fit perfectly. Fewer agree by chance, as in a pile
+FROM_ABOVE = 0.3  # the sine of the angle between the normal and the line of sight, at most
 MOST_OBJECTS = 16  # the first so many propose planes
 
 
@@ -79,6 +80,13 @@ def support_cues(pose: Pose, plane: Contact | None, model: ObjectModel) -> dict[
     touching = math.exp(-((height / (CONTACT_NOISES * noise)) ** 2))
     flat = math.exp(-2 * (1 - (model.resting_faces[:, :3] @ up).max()) / MOST_TILT**2)
     return {"touching": touching, "resting": touching * flat, "sunken": (1 - touching) * (height < 0) * shared}
+
+
+def turns_to_upright(plane: Contact) -> int | None:
+    """Quarter turns of the photo by `np.rot90`, after which the plane's normal points up. None if seen from above."""
+    sight = unit(plane.centres.mean(0))
+    x, y, _ = plane.normal - sight * (plane.normal @ sight)
+    return round(math.atan2(x, -y) / (math.pi / 2)) % 4 if math.hypot(x, y) > FROM_ABOVE else None
 
 
 def plane_under(pose: Pose, model: ObjectModel) -> Contact | None:
