@@ -24,15 +24,13 @@ CONTEXT_TOKENS = 4  # kept around a box when only that part of the picture is de
 NEAR_TOKENS = 11  # decoded to each side of a point, before the whole picture is
 SMALL_BOX = 72  # of the network's pixels
 CLOSE_UP_SIZE, CLOSE_UP_BOXES = 320, 2.2  # a close-up's side in those pixels, and in boxes
-ENLARGED = 1.3  # a small photo gains nothing from more
-LEAST_SHARE = 0.8  # of `size`, at which even the smallest photo is seen
 TOKENS_PER_BATCH = {"cpu": 1100, "cuda": 65536}
 
 
 @dataclass(frozen=True)
 class Sam2Segmenter:
     weights: str = "facebook/sam2.1-hiera-tiny"  # a Hugging Face model, or a local folder with one
-    size: int = 1024  # pixels along the longer side of what the network sees; up to a fifth fewer of a small photo
+    size: int = 1024  # pixels along the longer side of what the network sees
     device: str = "auto"
     precision: str = "auto"
 
@@ -121,8 +119,7 @@ def _embedding(photo: Photo, segmenter: Sam2Segmenter) -> ImageEmbedding:
 
 def _side(photo: Photo, segmenter: Sam2Segmenter) -> int:
     """Of what the network sees. A part of a picture keeps the scale of the whole, and so costs less."""
-    whole = np.clip(ENLARGED * max(photo.rgb.shape), LEAST_SHARE * segmenter.size, segmenter.size)
-    return min(max(round(whole * photo.extent), CLOSE_UP_SIZE), segmenter.size)
+    return min(max(round(segmenter.size * photo.extent), CLOSE_UP_SIZE), segmenter.size)
 
 
 @torch.inference_mode()
