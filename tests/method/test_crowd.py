@@ -69,12 +69,13 @@ def test_an_object_with_a_count_and_each_of_a_few_meshes_is_never_ruled_out():
     assert [sum(name == own for name, _ in found) for own in range(8)] == [2 * GuidedDetector.masks] * 8
 
 
-def test_among_many_meshes_the_search_leaves_an_object_once_a_wave_finds_no_more_of_it():
+def test_with_no_count_the_search_leaves_an_object_once_a_wave_finds_no_more_of_it():
     def missing(meshes):
         search = Search(PHOTO, dict.fromkeys(range(meshes)), {}, None, None, SearchSettings())
-        return search._missing(Counter({0: 1, 1: 2}), Counter({0: 1, 1: 1}), wave=2)
+        return search._missing(Counter({0: 1, 1: 2, 2: 1}), Counter({0: 1, 1: 1}), wave=2)
 
-    assert missing(8) == dict.fromkeys(range(8), 2) and missing(9) == dict.fromkeys(range(1, 9), 1)
+    assert missing(4) == {1: 2, 2: 2, 3: 2}
+    assert missing(5) == {1: 2, 2: 1, 3: 1, 4: 1}
 
 
 def test_a_doubtful_pose_is_chosen_on_request_and_only_on_free_pixels():

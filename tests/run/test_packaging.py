@@ -11,6 +11,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from bop_eval.cli.main import COMMANDS
 from harness_tools import REPOSITORY, poses_in
 
 from zs6d_bop.networks.runtime import weights_folder
@@ -65,6 +66,11 @@ def test_a_git_url_installs_what_the_wheel_does(source, from_wheel, tmp_path):
     assert code_in(packages) == code_in(from_wheel[1])
     assert {path.parts[0] for path in code_in(packages)} == {"zs6d_bop", "cnos_frontend", "bop_eval"}
     assert "examples:" in run(scripts / "zs6d", "eval", "--help", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_wheel_has_each_command(from_wheel, tmp_path, command):
+    assert f"usage: zs6d {command}" in run(from_wheel[0] / "zs6d", command, "--help", cwd=tmp_path)
 
 
 def test_the_wheel_holds_no_benchmarks(from_wheel):
