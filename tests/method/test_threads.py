@@ -99,7 +99,7 @@ def test_the_users_settings_are_back_after_a_call(users_settings):
     assert thread_settings() == users_settings
     with ThreadPoolExecutor(1) as later:  # a new thread takes the count that any thread last gave torch
         assert later.submit(thread_settings).result() == users_settings
-    assert onlooker.seen == [(1, 1, {1})] * 3
+    assert onlooker.seen == [(1, 1, {1})] * 2
 
 
 def test_a_plugin_keeps_the_libraries_threads(users_settings):

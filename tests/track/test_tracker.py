@@ -67,7 +67,7 @@ def search(monkeypatch):
         script.before()
         return [replace(pose, R=turned(pose.R, [1, -1, 1]), t=pose.t * 1.005) for pose in there]
 
-    monkeypatch.setattr(Tracker, "_located", locate)
+    monkeypatch.setattr(Estimator, "search", locate)
     monkeypatch.setattr(Estimator, "refine_in", locate)
     monkeypatch.setattr(Tracker, "_by_shape", lambda *_: list(script.there))
     return script
