@@ -14,7 +14,7 @@ from recordings import EPOCH, PretendCamera, bag
 from scipy.spatial.transform import Rotation
 from stage_tools import K, bracket, degrees_between, photograph, turned
 
-from zs6d_bop import Estimator, Tracker
+from zs6d_bop import Estimator
 from zs6d_bop.records import Pose
 from zs6d_bop.render.surface import draw_depth
 
@@ -41,7 +41,7 @@ def cell(tmp_path, monkeypatch):
     mesh = bracket()
     trimesh.Trimesh(mesh.vertices, mesh.faces, vertex_colors=mesh.vertex_colours).export(tmp_path / "part.ply")
     found = Pose("part", *in_camera(0), 0.99, presence=0.99)
-    monkeypatch.setattr(Tracker, "_located", lambda *_: [found])
+    monkeypatch.setattr(Estimator, "search", lambda *_: [found])
     monkeypatch.setattr(Estimator, "onboard", lambda *_, **__: None)
     monkeypatch.chdir(tmp_path)
     return tmp_path
