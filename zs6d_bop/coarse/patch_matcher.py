@@ -56,19 +56,12 @@ class PatchMatcher:
     def queries(
         self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue, quarter_turns: int = 0
     ) -> list[Query]:
-        backbone, sizes = catalogue.backbone, list(map(_crop_size, masks))
-        batches: list[Sequence[int]] = []
-        for size in set(sizes):
-            batches += chunks([i for i, own in enumerate(sizes) if own == size], CROPS_PER_BATCH)
+        sizes = list(map(_crop_size, masks))
         queries: dict[int, Query] = {}
-        for batch in batches:
-            stored = _describe(photo, [masks[i] for i in batch], backbone, sizes[batch[0]], quarter_turns)
-            lengths = np.diff(stored["ends"], prepend=0).tolist()
-            features, cells = (
-                torch.from_numpy(stored[part]).to(backbone.target).float().split(lengths)
-                for part in ("features", "cells")
-            )
-            queries |= zip(batch, map(Query, features, np.split(stored["pixels"], stored["ends"][:-1]), cells))
+        for size in set(sizes):
+            for batch in chunks([i for i, own in enumerate(sizes) if own == size], CROPS_PER_BATCH):
+                stored = _describe(photo, [masks[i] for i in batch], catalogue.backbone, size, quarter_turns)
+                queries |= zip(batch, _unpacked(stored, catalogue.backbone.target))
         return [queries[i] for i in range(len(masks))]
 
     def retrieve(self, sought: Sequence[tuple[Query, ObjectId]], catalogue: Catalogue) -> list[Ranking]:
@@ -126,8 +119,16 @@ def _in_batches[Case, T](
     return chain.from_iterable(tensor_map(work, batches, device) if device.type == "cpu" else map(work, batches))
 
 
+def _unpacked(stored: Arrays, device: torch.device) -> Iterator[Query]:
+    lengths = np.diff(stored["ends"], prepend=0).tolist()
+    features, cells = (
+        torch.from_numpy(stored[part]).to(device).float().split(lengths) for part in ("features", "cells")
+    )
+    return map(Query, features, np.split(stored["pixels"], stored["ends"][:-1]), cells)
+
+
 def _crop_size(mask: np.ndarray) -> int:
-    """A compact shape has patches to spare, and matches as well in a smaller crop. A thin one needs them all."""
+    """A compact shape has patches to spare, and loses little in a smaller crop. A thin one needs them all."""
     longer = max(*cv2.boundingRect(mask.view(np.uint8))[2:], 1)
     return COMPACT_SIZE if np.count_nonzero(mask) > COMPACT * longer**2 else TEMPLATE_SIZE
 

@@ -17,7 +17,7 @@ from ..protocols import Backbone, Catalogue
 from ..records import ObjectId, Photo
 from .prototypes import PrototypeDescriber
 
-TILE_PATCHES = 20  # along a tile's side, at most. Attention over more costs more, and finds no more
+TILE_PATCHES = 20  # along a tile's side, at most. Attention's cost grows with a tile's area
 FEWEST_ACROSS = 24  # patches on a part of a picture, which otherwise keeps the scale of the whole
 
 

@@ -33,7 +33,7 @@ class Frontier:
         self._tried: list[Pose] = []
         self._piles: dict[ObjectId, np.ndarray] = {}  # where an object's masks lie, less the spots that were prompted
         self.closed = dict.fromkeys((found.object for found in detections), np.zeros(photo.rgb.shape[:2], bool))
-        self.upright: list[Pose] = []  # every coarse pose from a crop that was not turned
+        self.upright: list[Pose] = []  # every coarse pose from a crop that was taken to be upright
 
     def close_pixels_of(self, settled: Sequence[Pose]) -> None:
         """A gap in the mask of a pose whose outline is whole may be a smaller part on top, but no second instance."""
