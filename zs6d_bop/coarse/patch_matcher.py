@@ -23,7 +23,6 @@ from .templates import Templates
 
 SHORTLIST = 32  # views that the index passes on to the exact comparison
 LEAST_PAIRS = 8
-COMPACT, COMPACT_SIZE = 0.3, 182  # a mask that fills this share of its square gets a crop of so many pixels
 CROPS_PER_BATCH = 32
 QUERIES_PER_BATCH = {"cpu": 1, "cuda": 32}  # padding would only cost a CPU time
 
@@ -56,13 +55,10 @@ class PatchMatcher:
     def queries(
         self, photo: Photo, masks: Sequence[np.ndarray], catalogue: Catalogue, quarter_turns: int = 0
     ) -> list[Query]:
-        sizes = list(map(_crop_size, masks))
-        queries: dict[int, Query] = {}
-        for size in set(sizes):
-            for batch in chunks([i for i, own in enumerate(sizes) if own == size], CROPS_PER_BATCH):
-                stored = _describe(photo, [masks[i] for i in batch], catalogue.backbone, size, quarter_turns)
-                queries |= zip(batch, _unpacked(stored, catalogue.backbone.target))
-        return [queries[i] for i in range(len(masks))]
+        queries: list[Query] = []
+        for batch in chunks(masks, CROPS_PER_BATCH):
+            queries += _unpacked(_describe(photo, batch, catalogue.backbone, quarter_turns), catalogue.backbone.target)
+        return queries
 
     def retrieve(self, sought: Sequence[tuple[Query, ObjectId]], catalogue: Catalogue) -> list[Ranking]:
         cases = [(query, self.onboard(name, catalogue)) for query, name in sought]
@@ -127,16 +123,10 @@ def _unpacked(stored: Arrays, device: torch.device) -> Iterator[Query]:
     return map(Query, features, np.split(stored["pixels"], stored["ends"][:-1]), cells)
 
 
-def _crop_size(mask: np.ndarray) -> int:
-    """A compact shape has patches to spare, and loses little in a smaller crop. A thin one needs them all."""
-    longer = max(*cv2.boundingRect(mask.view(np.uint8))[2:], 1)
-    return COMPACT_SIZE if np.count_nonzero(mask) > COMPACT * longer**2 else TEMPLATE_SIZE
-
-
 @cached("queries")
-def _describe(photo: Photo, masks: Sequence[np.ndarray], backbone: Backbone, size: int, quarter_turns: int) -> Arrays:
+def _describe(photo: Photo, masks: Sequence[np.ndarray], backbone: Backbone, quarter_turns: int) -> Arrays:
     def crop(mask: np.ndarray) -> tuple[Window, np.ndarray, np.ndarray]:
-        window = Window.around_mask(mask, photo.K, size, TEMPLATE_FILL).rolled(quarter_turns)
+        window = Window.around_mask(mask, photo.K, TEMPLATE_SIZE, TEMPLATE_FILL).rolled(quarter_turns)
         inside = window.cover(mask, photo.K)[..., None] > 127
         return window, inside, window.crop(photo.rgb, photo.K, cv2.INTER_CUBIC) * inside
 
