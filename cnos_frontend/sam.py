@@ -63,7 +63,7 @@ def load_sam(weights: str, device: str, precision: str) -> Any:
     try:
         from segment_anything.build_sam import _build_sam
     except ImportError:
-        raise InputError("detector=cnos needs the paper extra: pip install 'zs6d-bop[paper]'") from None
+        raise InputError("detector=cnos needs the paper extra: pip install '.[paper]' in a clone") from None
     if weights.endswith(".pth"):
         state = _official_state(weights)
     else:

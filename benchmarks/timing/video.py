@@ -10,6 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from bop_eval.datasets.demo.video import drawn
 from bop_eval.track.movie import Movie
 
 from zs6d_bop.estimator import Estimator
@@ -18,7 +19,7 @@ from zs6d_bop.geometry.mesh import Mesh
 from zs6d_bop.io.poses import pose_entry
 from zs6d_bop.records import Pose
 
-from .drawn import NAME, drawn, posed
+from .drawn import NAME, posed
 from .process import timed
 from .workbench import OBJECT, Timing, Workbench, camera_text, seconds_of, subdivided
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from bop_eval.datasets.demo.video import drawn
 
 from zs6d_bop.io.images import write_image
 
 from ..datasets import dataset_named
-from .drawn import drawn, posed
+from .drawn import posed
 from .workbench import OBJECT, Timing, Workbench, camera_text
 
 DISTANCE = 800  # mm

@@ -36,7 +36,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         type=float,
         metavar="MM",
         help="mm for each unit of the depth: 1000 for metres (default: the camera file's depth_scale, or else 1; "
-        "floats have no default)",
+        "a file of floats has no default)",
     )
     add(
         "--count",

@@ -10,7 +10,7 @@ EXAMPLES = """examples:
   zs6d sweep dataset=lmo                             template and correspondence counts, for both methods
   zs6d sweep dataset=lmo method=default every=5      the same for one method, on every fifth image
   zs6d sweep dataset=lmo matcher.top_views=1,3,5     any key, with commas between its values
-  zs6d sweep dataset=lmo study=backbones             also: attribution, costs, paper, sharing, top_views
+  zs6d sweep dataset=lmo study=backbones             also: attribution, costs, masks, paper, sharing, top_views
   zs6d sweep study=attribution lmo/every=5           a key for the runs at one point only
   zs6d sweep dataset=ycbv cluster.launcher=slurm cluster.gpus=1
 

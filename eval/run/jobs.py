@@ -113,7 +113,7 @@ def _is_time_out(error: BaseException | None) -> bool:
 
 
 def _work_and_answer(packed: bytes, gpu: str | None, pipe: Connection) -> None:
-    # Before torch is imported. Workers keep all threads, as their number can change how sums round, but do not spin.
+    # Before torch is imported. Workers keep all threads, since CNOS's sums round by their number, but do not spin.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu

@@ -21,8 +21,8 @@ from .settings import RunSettings
 INTRODUCTION = """\
 # Config keys
 
-`zs6d eval`, `onboard`, `detect`, `sweep`, `ablate` and `predict` take any of these as `key=value`, and so does `make`.
-`predict` takes only those of the method. `make docs` writes this page from the code.
+`zs6d eval`, `onboard`, `detect`, `sweep`, `ablate` and `submit` take any of these as `key=value`, and so does `make`.
+`predict` and `track` take those of the method. `make docs` writes this page from the code.
 
 - An unknown key or a value of the wrong kind is an error. No key needs Hydra's `+`.
 - Paths and other text need only the shell's quotes. A list goes in brackets: `[1,2]`.

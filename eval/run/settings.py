@@ -48,9 +48,8 @@ class RunSettings:
     report: bool = True  # whether to write report.html
     device: Literal["auto", "cpu", "cuda"] = "auto"  # auto, cpu or cuda
     precision: str = "auto"  # auto, float32, bfloat16, float16 or int8
-    oracle: Literal["view", "matches", "choice"] | None = (
-        None  # the step that ground truth replaces: view, matches or choice
-    )
+    # the step that ground truth replaces: view, matches or choice
+    oracle: Literal["view", "matches", "choice"] | None = None
     cluster: Cluster = field(default_factory=Cluster)
 
     def __post_init__(self) -> None:

@@ -118,7 +118,7 @@ def hub(demo_path, workspace):
 
 def test_only_the_bop19_files_are_fetched_and_only_once(hub, workspace, demo_path):
     assert "lmo_models.zip (" in hub.zs6d("download", "dataset=lmo")
-    assert contents(workspace / "bop" / "lmo", "*/**/*") == contents(demo_path, "*/**/*")
+    assert contents(workspace / "bop" / "lmo", "*/**/*") == contents(demo_path, "[!v]*/**/*")  # all but the video
     wanted = ["lmo_base.zip", "lmo_models.zip", "lmo_test_bop19.zip", DETECTIONS]
     assert [path for (_, path), _ in hub.requests] == wanted
     hub.zs6d("download", "dataset=lmo", "train_pbr=true")
@@ -136,7 +136,7 @@ def test_passing_faults_are_waited_out(hub, workspace, demo_path):
     hub.refusals["lmo_models.zip"] = [(503, {}), (None, {}), (502, {}), (429, {"Retry-After": 40})]
     listing, *backoff, asked_for = pauses_in(hub.zs6d("download", "dataset=lmo"))
     assert (listing, backoff) == (1, [1, 2, 4]) and 40 <= asked_for <= 41
-    assert contents(workspace / "bop" / "lmo", "*/**/*") == contents(demo_path, "*/**/*")
+    assert contents(workspace / "bop" / "lmo", "*/**/*") == contents(demo_path, "[!v]*/**/*")  # all but the video
 
 
 def test_a_connection_that_drops_again_and_again_still_gets_there(hub):

@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 from bop_eval.cli.main import main
+from bop_eval.datasets.demo.video import turning
 from bop_eval.run.folder import RunFolder
 from bop_eval.scoring.results import read_results
 from harness_tools import COARSE, ZS6D, only_csv, poses_in, scores_in, snapshot
@@ -66,6 +67,15 @@ def test_predict_gives_the_same_poses(plain_run, demo_path, zs6d, tmp_path):
     for pose in evaluated:
         for name in ("R", "t", "confidence"):
             np.testing.assert_allclose(predicted[pose.object][name], getattr(pose, name), rtol=0, atol=1e-6)
+
+
+def test_track_follows_the_demo_video(demo_path, zs6d, tmp_path):
+    inputs = ["--mesh", demo_path / "models/obj_000001.ply", "--units", "mm", "--camera", demo_path / "camera.json"]
+    zs6d("track", *inputs, "--video", demo_path / "video", "--count", 1, "--out", tmp_path, "views.count=64")
+    for line, true in zip((tmp_path / "track.jsonl").read_text().splitlines(), turning(1), strict=True):
+        (pose,) = json.loads(line)["poses"]
+        np.testing.assert_allclose(pose["t"], true.t, atol=10)
+        np.testing.assert_allclose(pose["R"], true.R, atol=0.05)
 
 
 def test_a_copy_without_ground_truth_gives_the_same_poses(plain_run, arguments, workspace, demo_path, zs6d):

@@ -55,9 +55,8 @@ class PaperMatcher:
     pairs: int | None = 20  # the clusters of k-means, each of which gives one pair; null keeps every pair
     facet: str = "key"  # key, query, value or token
     retrieval_layer: int = 9  # the block that gives the global descriptor, counted from 0
-    pooling: str = (
-        "sketch"  # the global descriptor: flat (all tokens joined), sketch (that in 384 numbers), mean or cls
-    )
+    # the global descriptor: flat (all tokens joined), sketch (that in 384 numbers), mean or cls
+    pooling: str = "sketch"
     matching_layer: int = 11  # the block that gives patch descriptors, counted from 0
     matching_size: int | None = TEMPLATE_SIZE  # pixels; null matches at the crop's own size
     bin_levels: int = 2  # rings of log-binning: 2 joins 17 vectors, and 0 turns it off

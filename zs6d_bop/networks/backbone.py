@@ -20,7 +20,7 @@ class VitBackbone:
     weights: str = "facebook/dinov2-with-registers-small"  # a Hugging Face model, or a local folder with one
     layer: int = 8  # the block that gives patch features, counted from 0
     facet: str = "token"  # query, key, value or token
-    stride: int | None = None  # pixels; None is the patch size
+    stride: int | None = None  # pixels; null is the patch size, or half of it for method=paper
     device: str = "auto"
     precision: str = "auto"
 

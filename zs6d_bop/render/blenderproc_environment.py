@@ -46,7 +46,7 @@ def side_python(advice: str = USE_THE_RASTERISER) -> Path:
     try:
         from uv import find_uv_bin
     except ImportError:
-        raise InputError("BlenderProc needs the paper extra: pip install 'zs6d-bop[paper]'") from None
+        raise InputError("BlenderProc needs the paper extra: pip install '.[paper]' in a clone") from None
     with FileLock(folder.with_suffix(".lock")):
         if not (finished.exists() and python.exists()):
             log.warning("Installing BlenderProc into %s. This happens once, and takes 1.4 GB.", folder)

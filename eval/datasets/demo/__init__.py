@@ -9,7 +9,7 @@ from zs6d_bop.errors import InputError
 
 from ..spec import DatasetSpec
 
-VERSION = 1
+VERSION = 2
 
 
 def demo_folder() -> Path:
