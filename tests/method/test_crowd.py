@@ -11,7 +11,7 @@ from zs6d_bop.detect.from_poses import silhouette
 from zs6d_bop.detect.guided import GuidedDetector
 from zs6d_bop.detect.ranking import patch_cover
 from zs6d_bop.pipelines.hypotheses import DOUBTFUL
-from zs6d_bop.pipelines.search import Search
+from zs6d_bop.pipelines.search import Finds, Search
 from zs6d_bop.pipelines.settings import SearchSettings
 from zs6d_bop.records import Photo, Pose
 from zs6d_bop.scene.choice import choose
@@ -70,12 +70,14 @@ def test_an_object_with_a_count_and_each_of_a_few_meshes_is_never_ruled_out():
 
 
 def test_with_no_count_the_search_leaves_an_object_once_a_wave_finds_no_more_of_it():
-    def missing(meshes):
+    def missing(meshes, settled=(1,)):
         search = Search(PHOTO, dict.fromkeys(range(meshes)), {}, None, None, SearchSettings())
-        return search._missing(Counter({0: 1, 1: 2, 2: 1}), Counter({0: 1, 1: 1}), wave=2)
+        before = Finds(found=Counter({0: 1, 1: 1}), settled=Counter({1: 1}))
+        return search._missing(Finds(Counter({0: 1, 1: 2, 2: 1}), Counter(settled)), before, wave=2)
 
     assert missing(4) == {1: 2, 2: 2, 3: 2}
     assert missing(5) == {1: 2, 2: 1, 3: 1, 4: 1}
+    assert missing(4, settled=(0, 1))[0] == 2  # its neighbours in a stack can only be found now
 
 
 def test_a_doubtful_pose_is_chosen_on_request_and_only_on_free_pixels():

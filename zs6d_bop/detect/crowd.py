@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import softmax
 
 from ..errors import InputError
-from .effort import FEW_MESHES
 
 SOFTNESS = 0.03  # of heat: an object that is so much cooler than another at a place is e times less likely there
 BLUR = 1.5  # patches; an object wins a whole region, and a stranger a patch here and there
@@ -20,7 +19,7 @@ SCORE_POWER = 4  # of a mask's own score, against the object's likelihood on it
 
 @dataclass(frozen=True)
 class Crowd:
-    above: int = FEW_MESHES  # more meshes than this, with no count, share the prompts that so many would have
+    above: int = 8  # more meshes than this, with no count, share the prompts that so many would have
     prompting: int = 16  # of those, how many place prompts
     masks: int = 96  # kept for all of them together; a mesh that gets none costs no more time
 

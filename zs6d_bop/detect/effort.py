@@ -4,7 +4,12 @@ from ..records import Counts
 
 UNKNOWN_COUNT = 2  # instances that are looked for at a time when their number is not given
 USUAL_INSTANCES = 7
-FEW_MESHES = 8  # of more than these with no count, most are taken to be absent
+FEW_MESHES = 4  # of more than these with no count, each is mostly there once or not at all
+
+
+def likely_count(counts: Counts) -> int:
+    """Of each object whose count is not given, until its instances show otherwise."""
+    return 1 if list(counts.values()).count(None) > FEW_MESHES else UNKNOWN_COUNT
 
 
 def effort(counts: Counts) -> float:

@@ -4,10 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..clock import stage
 from ..coarse.variants import copied_to
-from ..detect.effort import UNKNOWN_COUNT, effort
+from ..detect.effort import UNKNOWN_COUNT, effort, likely_count
 from ..objects.catalogue import ObjectCatalogue
 from ..records import Counts, Detection, Findings, ObjectId, Photo, Pose, best_first
 from ..refine.refiner import Refiner
@@ -25,11 +26,17 @@ from .warm_up import warm_up
 TURNED_MASKS = 2  # per instance and wave
 PILE_PROMPTS = 2  # the same
 FURTHER_INSTANCE = 0.45  # of the detection scores of those that were found, which a further one has at least
-SEVERAL_MESHES = 4  # of more than these with no count, each is mostly there once or not at all
 NEARLY_CLEAR = 3.0  # times lower odds than a settled pose's
 MOST_WAVES = 10  # more, when the count is unknown and each wave still finds instances
 
 type Missing = dict[ObjectId, int]  # how many instances of each object are still sought
+
+
+class Finds(NamedTuple):
+    """How many instances of each object there are after a wave."""
+
+    found: Counter[ObjectId]
+    settled: Counter[ObjectId]
 
 
 @dataclass(eq=False)
@@ -58,10 +65,10 @@ class Search:
         coarse = self._wave(frontier, missing, settings.masks, round(settings.hypotheses * effort(counts)), turns=())
         follow_up()
 
-        found: Counter[ObjectId] = Counter()
+        finds = Finds(Counter(), Counter())
         for wave in range(1, settings.waves + MOST_WAVES):
-            before, found = found, Counter(pose.object for pose in self._found())
-            if not (missing := self._missing(found, before, wave)):
+            before, finds = finds, Finds(_tally(self._found()), _tally(self.hypotheses.settled))
+            if not (missing := self._missing(finds, before, wave)):
                 break
             plane = self.hypotheses.plane if settings.turn_crops else None
             up = turns_to_upright(plane) if plane else None
@@ -125,15 +132,23 @@ class Search:
         least = self.settings.clear / (self.settings.clear + NEARLY_CLEAR * (1 - self.settings.clear))
         return [pose for pose in self.hypotheses.leaders.values() if pose.confidence >= least]
 
-    def _missing(self, found: Counter[ObjectId], before: Counter[ObjectId], wave: int) -> Missing:
-        """An object of unknown count is sought until its first instance, and then while instances keep turning up."""
-        missing, several = {}, list(self.counts.values()).count(None) > SEVERAL_MESHES
+    def _missing(self, finds: Finds, before: Finds, wave: int) -> Missing:
+        """An object of unknown count is sought until its first instance, and then while instances keep turning up.
+
+        One that has just settled counts as new: only now does it give up its pixels, and lend its pose to a neighbour.
+        """
+        missing, found = {}, finds.found
+        growing = (found - before.found) | (finds.settled - before.settled)
         for name, count in self.counts.items():
-            if count is None and (found[name] > before[name] or (wave < self.settings.waves and not found[name])):
-                missing[name] = 1 if several and found[name] < UNKNOWN_COUNT else UNKNOWN_COUNT
+            if count is None and (name in growing or (wave < self.settings.waves and not found[name])):
+                missing[name] = likely_count(self.counts) if found[name] < UNKNOWN_COUNT else UNKNOWN_COUNT
             elif count is not None and wave < self.settings.waves and found[name] < count:
                 missing[name] = count - found[name]
         return missing
+
+
+def _tally(poses: Sequence[Pose]) -> Counter[ObjectId]:
+    return Counter(pose.object for pose in poses)
 
 
 def _other_turns(up: int | None, wave: int) -> tuple[int, ...]:
