@@ -9,7 +9,7 @@ from bop_eval.datasets.spec import DatasetSpec, known_spec
 
 from zs6d_bop.cache import cache_folder
 
-SIMULATED = ("fit", "held_out")
+SIMULATED = ("fit", "held_out", "colourless_bins")
 YCBV_TUNING_SCENES = (0, 1, 2)  # of ycbv/val; the others are from the test videos
 
 
@@ -19,7 +19,7 @@ def simulated_folder() -> Path:
 
 @cache
 def dataset_named(name: str) -> BopDataset:
-    """A set under BOP_PATH, as NAME or NAME/SPLIT, or one of the two simulated ones."""
+    """A set under BOP_PATH, as NAME or NAME/SPLIT, or one of the simulated ones."""
     if name in SIMULATED:
         return BopDataset(DatasetSpec(path=str(simulated_folder() / name)))
     name, _, split = name.partition("/")

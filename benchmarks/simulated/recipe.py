@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -81,6 +81,18 @@ def simulations(images: int) -> dict[str, Simulation]:
         "fit": _simulation(FIT, images, seed=1),
         "held_out": _simulation(HELD_OUT, math.ceil(images / FIT_PER_HELD_OUT), seed=2),
     }
+
+
+def colourless_bins(bins: int) -> Simulation:
+    """Two held-out parts, as their STL files would have them, with four views of each bin."""
+    kinds = [replace(kind, colourless=True) for kind in HELD_OUT if kind.name in ("pulley", "clamp")]
+    parts = {obj_id: _part(kind, seed=2) for obj_id, kind in enumerate(kinds, 1)}
+    random, obj_ids, plans = np.random.default_rng(3), tuple(np.resize(list(parts), INSTANCES_IN_BIN).tolist()), []
+    for _ in range(bins):
+        camera = _camera(*CAMERAS[0], random)
+        distances = _distances([part.model for part in parts.values()], camera, random)
+        plans.append(ScenePlan("bin", obj_ids, camera, distances, 4))
+    return Simulation(parts, plans, 3, VERSION, FURTHEST)
 
 
 def _simulation(kinds: tuple[Kind, ...], images: int, seed: int) -> Simulation:

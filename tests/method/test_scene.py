@@ -7,8 +7,10 @@ import pytest
 from bop_eval.datasets.demo import shapes
 from stage_tools import K, bracket, model_of, rod, turned, washer
 
+from zs6d_bop.coarse.variants import as_twins
 from zs6d_bop.objects.model import ObjectModel
-from zs6d_bop.records import Photo, Pose
+from zs6d_bop.pipelines.frontier import Frontier
+from zs6d_bop.records import Detection, Photo, Pose
 from zs6d_bop.render.surface import draw_depth
 from zs6d_bop.scene.choice import choose
 from zs6d_bop.scene.layout import Layout
@@ -126,3 +128,19 @@ def test_the_plate_in_front_is_told_by(evidence, top):
     found = occlusions(Photo(rgb, K), poses, MODELS)
     assert not found[top][0].any() and np.array_equal(found[1 - top][0], front.mask)
     assert np.array_equal(found[top][1], back.mask & ~front.mask)
+
+
+def test_a_settled_pose_is_tried_for_its_twin_and_for_no_other_mesh():
+    pose = placed("slab", [0, 0, 600])
+    (twin,) = as_twins([pose], list(MODELS), MODELS)
+    assert twin.object == "twin" and twin.mask is pose.mask and np.array_equal(twin.t, pose.t)
+
+
+def test_the_look_alike_of_one_instance_contests_another_that_the_detector_did_not_see():
+    first, second = (replace(placed("slab", [x, 0, 600]), cues={"detection": 1.0}) for x in (-120, 120))
+    scores = {"slab": 1.0, "plate": 0.8, "rod": 0.1}
+    frontier = Frontier(BLANK, [Detection(name, first.mask, score) for name, score in scores.items()], MODELS, True)
+    assert frontier.contested([second]) == []
+    assert [found.object for found in frontier.contested([first])] == ["plate"]
+    (found,) = frontier.contested([second])
+    assert found.object == "plate" and found.mask is second.mask

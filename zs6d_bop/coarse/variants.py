@@ -1,4 +1,4 @@
-"""Hypotheses from a pose: the turns that look most like it, and copies of it beside it."""
+"""Hypotheses from a pose: the turns that look most like it, its twins, and copies of it beside it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,6 +23,7 @@ SLENDER = 0.45  # an object's width to its length, below which its outline says 
 TILT = np.radians(20)
 FANNED = np.radians([0, -15, 15, -30, 30])  # between the parts of a stack
 COPIES = 2  # on one mask
+SAME_BOUNDS = 0.01  # diameters
 LEAST_GAIN = 0.15  # share of a copy that covers the mask, less the share that lies on nothing
 
 
@@ -30,6 +31,24 @@ def look_alikes(photo: Photo, poses: Sequence[Pose], models: Models) -> list[Pos
     """Each pose's outline again, with the object turned over, end for end, or tilted along the line of sight."""
     meshes = {pose: models[pose.object].low_poly for pose in poses}
     return list(chain.from_iterable(thread_map(lambda pose: _look_alikes(photo, pose, meshes[pose]), poses)))
+
+
+def as_twins(poses: Sequence[Pose], names: Sequence[ObjectId], models: Models) -> list[Pose]:
+    """Each pose for the other objects whose meshes have the same bounds, as one part in two colours has.
+
+    Else the twin that happened to get the better start would win, whatever its colour.
+    """
+    bounds = {}
+    for name in names:
+        points = models[name].mesh.extremes
+        bounds[name] = np.array([points.min(0), points.max(0)])
+    twins = []
+    for pose in poses:
+        tolerance = SAME_BOUNDS * models[pose.object].mesh.diameter
+        for name in names:
+            if name != pose.object and abs(bounds[name] - bounds[pose.object]).max() < tolerance:
+                twins.append(replace(pose, object=name))
+    return twins
 
 
 def copied_to(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from ..clock import stage
-from ..coarse.variants import look_alikes
+from ..coarse.variants import as_twins, look_alikes
 from ..detect.from_poses import masks_from_poses, unclaimed
 from ..objects.model import Models
 from ..records import Photo, Pose
@@ -51,11 +51,13 @@ class FollowUp:
     def _contenders(self) -> list[Pose]:
         """Coarse poses of other objects on pixels that have just been settled, before those are closed to them."""
         with stage("verify"):
-            contested = self.frontier.contested([one for one in self._new_leaders() if one in self.hypotheses.settled])
+            settled = [pose for pose in self._new_leaders() if pose in self.hypotheses.settled]
+            contested = self.frontier.contested(settled)
         coarse = self.coarse_poses(contested, FIRST_VIEWS)
         with stage("verify"):
             self.frontier.add(coarse)
-            return [pose for found in contested for pose in self.frontier.poses_on(found, CONTENDERS)]
+            contenders = [pose for found in contested for pose in self.frontier.poses_on(found, CONTENDERS)]
+            return contenders + as_twins(settled, list(self.frontier.closed), self.models)
 
     def _remask(self) -> list[int]:
         """Each proposes its own mask. A better mask is no reason to win, so its runners-up get that too."""

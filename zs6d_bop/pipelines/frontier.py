@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..geometry.regions import overlap
 from ..networks.segmenter import Sam2Segmenter
 from ..objects.model import Models
 from ..records import RIGHT_WITHIN, Detection, ObjectId, Photo, Pose, best_first
-from ..scene.equivalence import merged, repeats, same_mask
+from ..scene.equivalence import SAME_MASK, merged, repeats, same_mask
 from ..scene.layout import MOSTLY_TAKEN
 from ..scene.limits import COARSE_SLACK, in_limits
 
@@ -31,6 +32,7 @@ class Frontier:
         self._spent: set[Detection] = set()  # until more pixels are closed
         self._untried: list[Pose] = []
         self._tried: list[Pose] = []
+        self._look_alikes: dict[ObjectId, dict[ObjectId, None]] = defaultdict(dict)  # in the order that they were met
         self._piles: dict[ObjectId, np.ndarray] = {}  # where an object's masks lie, less the spots that were prompted
         self.closed = dict.fromkeys((found.object for found in detections), np.zeros(photo.rgb.shape[:2], bool))
         self.upright: list[Pose] = []  # every coarse pose from a crop that was taken to be upright
@@ -75,16 +77,25 @@ class Frontier:
         return [new for mask in masks for new in self._offer(Detection(name, mask, score))]
 
     def contested(self, poses: Sequence[Pose]) -> list[Detection]:
-        """The poses' masks, for each other object that the detector finds about as likely there, if it is new there."""
+        """The poses' masks, for each other object that may be there instead and has not been tried there.
+
+        Those are the objects that the detector finds about as likely there, or found so on an earlier instance. It may
+        not have seen this one, as when a pile or the rest of a mask gave it.
+        """
         masks = []
         for pose in poses:
-            least, tried = CONTEST * pose.cues["detection"], {pose.object}
+            score, rivals = pose.cues["detection"], dict[ObjectId, Detection]()
             for found in self._detections:
-                if found.score >= least and found.object not in tried and same_mask(found.mask, pose.region, ROUGHLY):
-                    tried.add(found.object)
-                    refined = (other.region for other in self._tried if other.object == found.object)
-                    if not any(same_mask(mask, found.mask, ROUGHLY) for mask in refined):
-                        masks.append(found)
+                likely = found.object not in (pose.object, *rivals) and found.score >= CONTEST * score
+                if likely and same_mask(found.mask, pose.region, ROUGHLY):
+                    rivals[found.object] = found
+            new = {name: found for name, found in rivals.items() if not self._was_tried(found, ROUGHLY)}
+            for name in self._look_alikes[pose.object]:
+                own = replace(detection_of(pose), object=name)
+                if name not in new and not self._was_tried(own, SAME_MASK):
+                    new[name] = own
+            self._look_alikes[pose.object] |= dict.fromkeys(rivals)
+            masks += new.values()
         return masks
 
     def poses_on(self, found: Detection, count: int) -> list[Pose]:
@@ -134,6 +145,10 @@ class Frontier:
             return []
         self._offered.append(rest)
         return [rest]
+
+    def _was_tried(self, found: Detection, share: float) -> bool:
+        refined = (pose.region for pose in self._tried if pose.object == found.object)
+        return any(same_mask(mask, found.mask, share) for mask in refined)
 
     def _free(self, pose: Pose) -> bool:
         return overlap(pose.region, self.closed[pose.object])[0] < MOSTLY_TAKEN
