@@ -24,6 +24,11 @@ CORNER = np.pad(np.ones((40, 40), bool), ((0, 440), (0, 600)))
 NEAR, FLIPPED = turned(R, (4, -3, 4)), turned(R, (0, 0, 180))
 
 
+def moved_bracket():
+    """In a frame of its own, or it would be given each settled pose as it is."""
+    return shapes.moved(bracket(), (30, 0, 0))
+
+
 def printed_box():
     """Its shape is the same after a half turn, and its print is not."""
     box = shapes.box(100, 60, 30)
@@ -64,10 +69,10 @@ def no_backbone(monkeypatch):
 
 
 def found(rotations=(NEAR,) * 4, detected=(MASK,), twin=(), make=bracket, photo=PHOTO, count=1, **settings):
-    """`detected` and `twin` are the masks of two objects with one mesh, best first."""
+    """`detected` and `twin` are the masks of two objects of one shape, best first."""
     method = Method(matcher=Scripted(rotations), verifier=SearchSettings(WholeObject(), **settings))
     masks = {"it": detected} | ({"twin": twin} if twin else {})
-    catalogue = ObjectCatalogue(dict.fromkeys(masks, model_of(make)), None, None, None)
+    catalogue = ObjectCatalogue({"it": model_of(make), "twin": model_of(moved_bracket)}, None, None, None)
     detections = [Detection(name, mask, 1 - i / 10) for name in masks for i, mask in enumerate(masks[name])]
     return method.locate(photo, dict.fromkeys(masks, count), detections, catalogue)
 

@@ -39,7 +39,9 @@ def found(rgb, *names, count=None):
 
 
 def estimator(names):
-    return Estimator({name: MESHES[name] for name in names}, Method(views=AllRotations(count=160)))
+    # Fewer views than the default save time, but leave a thin tool's tilt to chance.
+    method = Method() if list(names) == ["screwdriver"] else Method(views=AllRotations(count=160))
+    return Estimator({name: MESHES[name] for name in names}, method)
 
 
 def scene(*parts):

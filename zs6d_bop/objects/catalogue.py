@@ -17,7 +17,7 @@ from .model import ObjectModel
 from .views import TemplateViews
 
 # Beyond both, the tensors that were used longest ago are dropped, and read from the cache again when they are needed.
-MOST_BYTES, LEAST_KEPT = 768 * 2**20, 64
+MOST_BYTES, LEAST_KEPT = 384 * 2**20, 64
 
 
 class ObjectCatalogue(Mapping[ObjectId, ObjectModel]):
