@@ -82,7 +82,7 @@ class Frontier:
         Those are the objects that the detector finds about as likely there, or found so on an earlier instance. It may
         not have seen this one, as when a pile or the rest of a mask gave it.
         """
-        masks = []
+        masks: list[Detection] = []
         for pose in poses:
             score, rivals = pose.cues["detection"], dict[ObjectId, Detection]()
             for found in self._detections:
