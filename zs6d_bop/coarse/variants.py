@@ -38,6 +38,8 @@ def as_twins(poses: Sequence[Pose], names: Sequence[ObjectId], models: Models) -
 
     Else the twin that happened to get the better start would win, whatever its colour.
     """
+    if not poses:
+        return []
     bounds = {}
     for name in names:
         points = models[name].mesh.extremes

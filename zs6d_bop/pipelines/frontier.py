@@ -86,7 +86,7 @@ class Frontier:
         for pose in poses:
             score, rivals = pose.cues["detection"], dict[ObjectId, Detection]()
             for found in self._detections:
-                likely = found.object not in (pose.object, *rivals) and found.score >= CONTEST * score
+                likely = found.score >= CONTEST * score and found.object != pose.object and found.object not in rivals
                 if likely and same_mask(found.mask, pose.region, ROUGHLY):
                     rivals[found.object] = found
             new = {name: found for name, found in rivals.items() if not self._was_tried(found, ROUGHLY)}

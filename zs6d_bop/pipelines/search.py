@@ -137,11 +137,11 @@ class Search:
 
         One that has just settled counts as new: only now does it give up its pixels, and lend its pose to a neighbour.
         """
-        missing, found = {}, finds.found
+        missing, found, likely = {}, finds.found, likely_count(self.counts)
         growing = (found - before.found) | (finds.settled - before.settled)
         for name, count in self.counts.items():
             if count is None and (name in growing or (wave < self.settings.waves and not found[name])):
-                missing[name] = likely_count(self.counts) if found[name] < UNKNOWN_COUNT else UNKNOWN_COUNT
+                missing[name] = likely if found[name] < UNKNOWN_COUNT else UNKNOWN_COUNT
             elif count is not None and wave < self.settings.waves and found[name] < count:
                 missing[name] = count - found[name]
         return missing
