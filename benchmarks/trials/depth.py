@@ -20,7 +20,7 @@ from ..datasets import dataset_named, simulated_folder
 from ..simulated.recipe import BIN_EVERY, IMAGES, simulations
 from .depth_faults import Fault, victim
 from .panel import Row, honesty, scored
-from .running import Outcome, run_trials
+from .running import Outcome, mostly_visible, run_trials
 from .trial import Trial
 
 REAL = Trial("ycbv/val", depth=True)
@@ -35,8 +35,7 @@ def sets() -> list[Row]:
     rows = []
     for name, trial in SETS.items():
         for label, outcome in zip(("RGB", "RGB-D"), run_trials([replace(trial, depth=False), trial])):
-            evaluation = outcome.evaluation()
-            visible = evaluation.per_instance()[evaluation.instances["visibility"] > 0.5].mean()
+            visible = mostly_visible(outcome.evaluation()).overall()
             rows.append(scored(f"{name}, {label}", outcome) | {"over 50% visible": f"{visible:.3f}"})
     return rows
 

@@ -44,6 +44,11 @@ class Outcome:
         return pd.concat([errors, pd.DataFrame([pose.cues for _, pose in poses])], axis=1)
 
 
+def mostly_visible(evaluation: Evaluation) -> Evaluation:
+    """Its instances that are over 50% visible."""
+    return evaluation.where(evaluation.instances["visibility"] > 0.5)
+
+
 def run_trials(trials: Sequence[Trial]) -> list[Outcome]:
     outcomes = []
     with progress("Trials", len(trials)) as update:

@@ -12,6 +12,7 @@ from bop_eval.studies.tables import Printed
 
 from ..datasets import dataset_named, simulated_folder
 from ..simulated.recipe import colourless_bins
+from .running import mostly_visible
 
 NAME = "colourless_bins"
 
@@ -29,12 +30,12 @@ def main() -> None:
         if failed := zs6d(["eval", "dataset=folder", f"dataset.path={folder}", f"multiview={multiview}", f"out={run}"]):
             raise SystemExit(failed)
         evaluation = evaluate(dataset, read_results(next(run.glob("*.csv"))), dataset.targets())
-        visible = evaluation.per_instance()[evaluation.instances["visibility"] > 0.5]
+        visible = mostly_visible(evaluation)
         rows.append(
             {
                 "views": views,
                 f"AR of {len(evaluation)} targets": f"{evaluation.ar:.3f}",
-                f"of the {len(visible)} over 50% visible": f"{visible.mean():.3f}",
+                f"of the {len(visible)} over 50% visible": f"{visible.overall():.3f}",
             }
         )
     print(markdown(Printed("", rows)))

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from bop_eval.datasets.demo import shapes
-from stage_tools import K, bracket, degrees_between, model_of, on_table, photograph, turned, washer
+from stage_tools import K, bracket, degrees_between, model_of, on_table, photograph, rod, turned, washer
 
 from zs6d_bop.coarse.rigid import lifted
+from zs6d_bop.detect.effort import COARSEST, PLAIN_FACE, share_of_patches
 from zs6d_bop.detect.plausible import FLOOR, Plausibility
 from zs6d_bop.detect.relief import Relief
 from zs6d_bop.geometry.camera import rays
@@ -155,6 +156,17 @@ def test_a_range_judges_sizes_without_depth():
         Plausibility(Photo(rgb, K, within=some), None).of_mask(washer(), mask) for some in ((500, 800), (1500, 2000))
     ]
     assert odds[0] == 1 and odds[1] < FLOOR + 0.05
+
+
+def test_a_range_coarsens_the_heat_maps_only_where_every_object_looks_large():
+    def share(far, *meshes, **photo):
+        return share_of_patches(replace(PHOTO, within=(100, far), **photo), meshes)
+
+    cube = shapes.box(80, 81, 82)
+    cube_at_600 = np.sqrt(80 * 81) * K[0, 0] / 600 / 640  # of the picture
+    assert share(600, cube) == pytest.approx(PLAIN_FACE / cube_at_600, rel=0.01)
+    assert share(600, cube, rod()) == share(np.inf, cube) == share(600, cube, extent=0.5) == 1
+    assert share(150, cube) == COARSEST
 
 
 def test_a_gap_that_all_objects_share_is_no_lie():

@@ -198,3 +198,17 @@ def test_a_hole_in_the_depth_gives_the_rgb_result():
 )
 def test_only_what_is_within_the_limits_is_reported(limits, there):
     assert len(found(photo=replace(PHOTO, **limits)).poses) == there
+
+
+def test_a_narrow_range_tries_fewer_masks_and_finds_the_same_pose(monkeypatch):
+    tried, retrieve = [], Scripted.retrieve
+    monkeypatch.setattr(Scripted, "retrieve", lambda *given: tried.extend(given[1]) or retrieve(*given))
+    clutter = [np.roll(CORNER, (40 * row, 40 * column), (0, 1)) for row in (10, 11) for column in range(16)]
+    counts, places = [], []
+    for within in (None, (0, np.inf), (450, 650)):
+        tried.clear()
+        (pose,) = found(detected=[MASK, *clutter], photo=replace(PHOTO, within=within), count=2, remask=False).poses
+        counts.append(len(tried))
+        places.append(pose.t)
+    assert counts[0] == counts[1] > 1.2 * counts[2]
+    assert np.allclose(places, places[0])

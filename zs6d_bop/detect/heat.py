@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..networks.parallel import tensor_map
 from ..protocols import Backbone, Catalogue
 from ..records import ObjectId, Photo
+from .effort import share_of_patches
 from .prototypes import PrototypeDescriber
 
 TILE_PATCHES = 20  # along a tile's side, at most. Attention's cost grows with a tile's area
@@ -47,7 +48,8 @@ class Heat:
     def __call__(self, photo: Photo, names: Sequence[ObjectId], catalogue: Catalogue) -> list[np.ndarray]:
         """(rows, columns) for each object: a patch's best cosine with its prototypes, less a colour distance."""
         objects = [(self.onboard(name, catalogue), catalogue.mesh(name).coloured) for name in names]
-        across = min(max(round(self.patches_across * photo.extent), FEWEST_ACROSS), self.patches_across)
+        share = photo.extent * share_of_patches(photo, map(catalogue.mesh, names))
+        across = min(max(round(self.patches_across * share), FEWEST_ACROSS), self.patches_across)
         patches = _photo_patches(photo, catalogue.backbone, self.layer, self.facet, across)
         heats = tensor_map(lambda one: self._heat(patches, *one), objects, catalogue.backbone.target)
         return list(torch.stack(heats).cpu().numpy()) if heats else []  # one wait for a GPU, whatever their number

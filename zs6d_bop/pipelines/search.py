@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..clock import stage
 from ..coarse.variants import copied_to
-from ..detect.effort import UNKNOWN_COUNT, effort, likely_count
+from ..detect.effort import UNKNOWN_COUNT, effort, likely_count, share_of_masks
 from ..objects.catalogue import ObjectCatalogue
 from ..records import Counts, Detection, Findings, ObjectId, Photo, Pose, best_first
 from ..refine.refiner import Refiner
@@ -73,7 +73,8 @@ class Search:
             plane = self.hypotheses.plane if settings.turn_crops else None
             up = turns_to_upright(plane) if plane else None
             turns = _other_turns(up, wave) if settings.turn_crops else ()
-            masks, hypotheses = (round(n * effort(counts)) for n in (settings.masks, 2 * settings.hypotheses))
+            masks = max(round(settings.masks * effort(counts) * share_of_masks(self.photo)), 1)
+            hypotheses = round(2 * settings.hypotheses * effort(counts))
             self._wave(frontier, missing, masks, hypotheses, turns, up or 0)
             follow_up()
 
