@@ -81,7 +81,7 @@ def test_the_true_pose_outranks_turned_ones(mesh):
 
 
 def test_a_far_object_is_as_surely_there_and_less_surely_right():
-    cues = dict.fromkeys({**weights()["presence"], **weights()["confidence"]}, 0.0) | {"ranking": 30.0}
+    cues = dict.fromkeys({**weights()["presence"], **weights()["confidence"]}, 0.0) | {"ranking": 100.0}
     mesh = shapes.centred(bracket())
     near, far = (
         rated(Pose("it", R, np.array([0, 0, z * mesh.diameter]), 1, cues=cues), mesh) for z in (3, 0.2 / 0.014)

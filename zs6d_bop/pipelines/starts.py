@@ -19,7 +19,7 @@ from ..scene.selection import select
 from .coarse import CoarsePoses
 from .conclusion import concluded
 from .frontier import FIRST_VIEWS
-from .hypotheses import Hypotheses
+from .hypotheses import LIKELY, Hypotheses
 from .settings import SearchSettings
 from .sightings import with_masks
 
@@ -55,7 +55,7 @@ class FromStarts:
             chosen = [finalists.pop(number) for number in numbers]
             rated = concluded(self.photo, chosen, counts, self.catalogue, self.refiner, self.settings)
             for number, pose in zip(numbers, rated):
-                placed = pose if (pose.presence or 0) >= UNLIKELY else starts[number]
+                placed = pose if (pose.presence or 0) > LIKELY else starts[number]
                 poses[number] = replace(pose, R=placed.R, t=placed.t, id=starts[number].id)
         return poses
 
