@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from bop_eval.run.config import method_from_overrides
-from bop_eval.scoring.distances import max_symmetric_distances
 from bop_eval.simulate.job import simulate
 from bop_eval.studies.formats import markdown
 from bop_eval.studies.measure import calibration_error, reliability_bins
@@ -18,6 +17,7 @@ from zs6d_bop import Estimator
 from zs6d_bop.method import Method
 from zs6d_bop.records import RIGHT_WITHIN, ObjectId, Pose
 
+from ..cases import mssd
 from ..datasets import simulated_folder
 from ..simulated.recipe import IMAGES, simulations
 from .running import Outcome, run_trials
@@ -70,18 +70,14 @@ def neighbours(folder: Path, method: Method) -> list[Row]:
     for photo, truths in json.loads((folder / "truth.json").read_bytes()).items():
         name = "plate" if photo.startswith("stack") else "screwdriver"
         poses = estimator(folder / photo, folder / "K.txt", count=dict.fromkeys(meshes, 0) | {name: None})
+        trues = [Pose(name, np.array(truth["R"]), np.array(truth["t"]), 1.0) for truth in truths]
         # Each pose counts for the instance nearest to it, since neighbours may be less than a right pose's error apart.
-        errors = [[_mssd(estimator, pose, truth) for truth in truths] for pose in poses]
+        errors = [
+            [mssd(pose, true, estimator.meshes[name], estimator.symmetries(name)) for true in trues] for pose in poses
+        ]
         found = {np.argmin(own) for own in errors if min(own) < RIGHT_WITHIN}
         rows.append(_counted(f"neighbours/{photo}", len(found), len(truths), len(poses)))
     return rows
-
-
-def _mssd(estimator: Estimator, pose: Pose, truth: dict[str, list]) -> float:
-    """In diameters."""
-    mesh, symmetries = estimator.meshes[pose.object], estimator.symmetries(pose.object).transforms(360)
-    estimated, true = pose.matrix("mm")[None, :3], np.column_stack([truth["R"], truth["t"]])[None]
-    return float(max_symmetric_distances(estimated, true, mesh.extremes, symmetries, False)[0] / mesh.diameter)
 
 
 def _counted(photo: str, found: int, there: int, reported: int) -> Row:

@@ -23,8 +23,6 @@ from ..datasets import dataset_named
 from .depth_faults import Fault, faulty
 from .wear import worn, worn_depth
 
-RANGE_MARGIN = 0.15  # of the distances
-
 
 @dataclass(frozen=True)
 class Trial:
@@ -33,7 +31,6 @@ class Trial:
     overrides: tuple[str, ...] = ()  # of the method, as on the command line
     scenes: Sequence[int] | None = None  # only these
     depth: bool = False  # the photos come with theirs, which must be a sensor's or a simulated sensor's
-    ranged: bool = False  # the estimator is told roughly how near and far the photo's objects are
     fault: Fault | None = None  # in the depth of one target of each photo
     quarter_turns: int = 0  # of the photos
     worn: bool = False  # the photos, to be as unlike their meshes as real ones are
@@ -64,8 +61,7 @@ class Trial:
         counts = dict.fromkeys(self.objects, 1) if self.strangers else self.targets[image]
         counts = counts | dict.fromkeys(self._absent_from(image), 1)
         asked: Counts = {name: count if self.counted else None for name, count in counts.items()}
-        within = _range_of(self.dataset, image) if self.ranged else None
-        changes = self.depth, self.fault, self.quarter_turns, self.worn, within
+        changes = self.depth, self.fault, self.quarter_turns, self.worn
         photo = partial(_photo, self.dataset, image, *changes)
         inputs = file_digest(dataset.photo_path(image)), dataset.K(image), changes
         groups = [{name: count} for name, count in asked.items()] if self.alone else [asked]
@@ -89,13 +85,7 @@ class Trial:
 
 @lru_cache(1)  # so that the jobs on a photo share its features
 def _photo(
-    dataset: str,
-    image: ImageId,
-    with_depth: bool,
-    fault: Fault | None,
-    quarter_turns: int,
-    wear: bool,
-    within: tuple[float, float] | None,
+    dataset: str, image: ImageId, with_depth: bool, fault: Fault | None, quarter_turns: int, wear: bool
 ) -> Photo:
     photo = dataset_named(dataset).photo(image, with_depth)
     rgb, K, depth = photo.rgb, photo.K, photo.depth
@@ -106,13 +96,7 @@ def _photo(
     if depth is not None:
         depth = worn_depth(depth, np.random.default_rng(image)) if wear else depth
         depth = np.rot90(faulty(depth, fault, dataset_named(dataset), image) if fault else depth, quarter_turns)
-    return Photo(np.ascontiguousarray(rgb), K, depth=depth, within=within)
-
-
-def _range_of(dataset: str, image: ImageId) -> tuple[float, float]:
-    """What a robot knows of its table. It comes from the true poses, so such a trial is an oracle's."""
-    distances = [float(np.linalg.norm(one.t)) for one in GroundTruth(dataset_named(dataset)).instances(image)]
-    return (1 - RANGE_MARGIN) * min(distances), (1 + RANGE_MARGIN) * max(distances)
+    return Photo(np.ascontiguousarray(rgb), K, depth=depth)
 
 
 def _random_frame(seed: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Masks that are joined, split, and proposed by poses."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from stage_tools import K, model_of, rod, turned
@@ -52,6 +54,15 @@ def test_a_photo_without_masks_has_no_detections():
     pool = MaskPool(PHOTO, Scripted(), GRID)
     pool.prompt_hottest([("it", np.ones(GRID))])
     assert pool.gathered()(np.ones(GRID), 5, 2) == []
+
+
+def test_the_callers_box_is_a_prompt_too():
+    whole = strip(96, 304)
+    segmenter = Scripted(whole)
+    pool = MaskPool(replace(PHOTO, box=(90, 195, 310, 270)), segmenter, GRID)
+    pool.prompt_box()
+    np.testing.assert_array_equal(segmenter.prompts, [[[90, 195], [310, 270]]])
+    assert pool.gathered()(patch_cover(whole, GRID), 5, 2)[0][0] is whole
 
 
 def test_claimed_pixels_leave_other_masks():

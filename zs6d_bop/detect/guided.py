@@ -47,9 +47,8 @@ class GuidedDetector:
         uncounted = [name for name, count in counts.items() if count is None]
         crowd = uncounted if len(uncounted) > self.crowd.above else []
         crowd_heats = np.array([alone[name] for name in crowd])
-        shares = {
-            name: effort(counts) * (count or UNKNOWN_COUNT) for name, count in counts.items() if name not in crowd
-        }
+        each = effort(counts, photo.extent)
+        shares = {name: each * (count or UNKNOWN_COUNT) for name, count in counts.items() if name not in crowd}
         prompters = self.crowd.prompters(crowd_heats) if crowd else {}
         shares |= {crowd[number]: share * UNKNOWN_COUNT * self.crowd.above for number, share in prompters.items()}
 
@@ -91,6 +90,7 @@ class GuidedDetector:
     ) -> MaskPool:
         """The objects that have a share take turns, and each places the prompts of so many instances."""
         pool = MaskPool(photo, self.segmenter, next(iter(heats.values())).shape)
+        pool.prompt_box()
         turns = range(round(self.prompts * max(shares.values())))
         prompts = [(name, heats[name]) for turn in turns for name in shares if turn < self.prompts * shares[name]]
         for some in chunks(prompts, max(len(shares), LEAST_AT_ONCE)):

@@ -33,6 +33,11 @@ class MaskPool:
             if covers:  # another prompt in the smallest mask would mostly find the same ones
                 self._freshness *= 1 - 0.3 * min(covers, key=np.sum)
 
+    def prompt_box(self) -> None:
+        """The caller's box may fit one object, as a detector's does."""
+        if self._photo.box:
+            self._add(self._segmenter.in_boxes(self._photo, [np.reshape(self._photo.box, (2, 2))]))
+
     def add_from(self, relief: Relief) -> None:
         """The masks so far, split at the steps in depth, and all that stands out from the support."""
         self._add([piece for mask in self._masks for piece in relief.split(mask)] + relief.standing(LEAST_AREA))

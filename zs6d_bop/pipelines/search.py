@@ -62,9 +62,11 @@ class Search:
         follow_up = FollowUp(self.photo, self.catalogue, self.coarse_poses, frontier, self.hypotheses, settings)
 
         missing = {name: count or UNKNOWN_COUNT for name, count in counts.items()}
-        coarse = self._wave(frontier, missing, settings.masks, round(settings.hypotheses * effort(counts)), turns=())
+        hypotheses = settings.hypotheses * effort(counts)
+        coarse = self._wave(frontier, missing, settings.masks, round(hypotheses), turns=())
         follow_up()
 
+        masks = max(round(settings.masks * effort(counts, self.photo.extent) * share_of_masks(self.photo)), 1)
         finds = Finds(Counter(), Counter())
         for wave in range(1, settings.waves + MOST_WAVES):
             before, finds = finds, Finds(_tally(self._found()), _tally(self.hypotheses.settled))
@@ -73,9 +75,7 @@ class Search:
             plane = self.hypotheses.plane if settings.turn_crops else None
             up = turns_to_upright(plane) if plane else None
             turns = _other_turns(up, wave) if settings.turn_crops else ()
-            masks = max(round(settings.masks * effort(counts) * share_of_masks(self.photo)), 1)
-            hypotheses = round(2 * settings.hypotheses * effort(counts))
-            self._wave(frontier, missing, masks, hypotheses, turns, up or 0)
+            self._wave(frontier, missing, masks, round(2 * hypotheses), turns, up or 0)
             follow_up()
 
         return Findings(self._conclude(), select(coarse, counts), list(self.hypotheses))
