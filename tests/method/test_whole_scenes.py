@@ -8,6 +8,7 @@ from stage_tools import K, photograph, turned
 from zs6d_bop import Estimator
 from zs6d_bop.geometry.rotations import AllRotations
 from zs6d_bop.method import Method
+from zs6d_bop.objects.meshes import symmetries_of
 from zs6d_bop.render.surface import draw_depth
 
 TABLE = turned(np.eye(3), (150, 0, 0))  # from the table's frame, with z up, to the camera's
@@ -34,14 +35,9 @@ MESHES = {
 }
 
 
-def found(rgb, *names, count=None):
-    return estimator(names)(rgb, K, count=count)
-
-
-def estimator(names):
-    # Fewer views than the default save time, but leave a thin tool's tilt to chance.
-    method = Method() if list(names) == ["screwdriver"] else Method(views=AllRotations(count=160))
-    return Estimator({name: MESHES[name] for name in names}, method)
+def found(rgb, *names, count=None, views=160):
+    estimator = Estimator({name: MESHES[name] for name in names}, Method(views=AllRotations(views)))
+    return estimator(rgb, K, count=count)
 
 
 def scene(*parts):
@@ -64,7 +60,7 @@ def assert_each_found_once(poses, truths):
         (pose,) = [pose for pose in poses if np.linalg.norm(pose.t * t[2] / pose.t[2] - t) < 8]
         assert pose.object == name
         # A roll about a tool's length hardly moves its surface, so the error is MSSD.
-        mesh, turns = MESHES[name], estimator([name]).symmetries(name).transforms(1)
+        mesh, turns = MESHES[name], symmetries_of(MESHES[name]).transforms(1)
         points = mesh.vertices @ turns[:, :3, :3].mT + turns[:, None, :3, 3]
         apart = np.linalg.norm(points @ R.T + t - (mesh.vertices @ pose.R.T + pose.t), axis=2)
         assert apart.max(1).min() < 0.15 * mesh.diameter
@@ -74,7 +70,8 @@ def assert_each_found_once(poses, truths):
 def test_two_tone_tools_side_by_side(degrees):
     across = turned(np.eye(3), (0, 0, degrees))[:, 1]
     rgb, truths = scene(*(("screwdriver", side * across, degrees) for side in (-12, 12)))
-    assert_each_found_once(found(rgb, "screwdriver"), truths)
+    # Fewer views than the default would leave a thin tool's tilt to chance.
+    assert_each_found_once(found(rgb, "screwdriver", views=AllRotations.count), truths)
 
 
 def test_a_fanned_stack():
@@ -89,4 +86,4 @@ def test_parts_that_differ_only_in_colour_and_one_that_is_absent():
 
 def test_one_cube_gets_one_pose_among_look_alikes():
     rgb, _ = scene(("cube", [0, 0, 0], 30))
-    assert len(found(rgb, "cube", "near cube")) == 1
+    assert len(found(rgb, "cube", "near cube", views=32)) == 1

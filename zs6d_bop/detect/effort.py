@@ -19,12 +19,16 @@ def likely_count(counts: Counts) -> int:
     return 1 if list(counts.values()).count(None) > FEW_MESHES else UNKNOWN_COUNT
 
 
-def effort(counts: Counts, extent: float = 1.0) -> float:
+def effort(counts: Counts, area: float = 1.0) -> float:
     """1 or more. With few objects there are few rivals to rule out the clutter, but there is time to look harder.
 
-    A part of a picture, of which `extent` is the side, has that much less clutter.
+    `area` is the share of the picture, and so of its clutter, that is searched.
     """
-    return max(1.0, USUAL_INSTANCES * extent**2 / sum(count or UNKNOWN_COUNT for count in counts.values())) ** 0.7
+    return max(1.0, USUAL_INSTANCES * area / sum(count or UNKNOWN_COUNT for count in counts.values())) ** 0.7
+
+
+def searched_area(photo: Photo) -> float:
+    return photo.extent**2 if photo.box else 1.0
 
 
 def share_of_masks(photo: Photo) -> float:

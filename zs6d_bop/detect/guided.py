@@ -12,7 +12,7 @@ from ..protocols import Catalogue
 from ..records import Counts, Detection, ObjectId, Photo
 from ..threads import chunks
 from .crowd import Crowd
-from .effort import UNKNOWN_COUNT, effort
+from .effort import UNKNOWN_COUNT, effort, searched_area
 from .heat import Heat
 from .plausible import Plausibility
 from .pool import MaskPool
@@ -47,7 +47,7 @@ class GuidedDetector:
         uncounted = [name for name, count in counts.items() if count is None]
         crowd = uncounted if len(uncounted) > self.crowd.above else []
         crowd_heats = np.array([alone[name] for name in crowd])
-        each = effort(counts, photo.extent)
+        each = effort(counts, searched_area(photo))
         shares = {name: each * (count or UNKNOWN_COUNT) for name, count in counts.items() if name not in crowd}
         prompters = self.crowd.prompters(crowd_heats) if crowd else {}
         shares |= {crowd[number]: share * UNKNOWN_COUNT * self.crowd.above for number, share in prompters.items()}

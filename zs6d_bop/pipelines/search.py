@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..clock import stage
 from ..coarse.variants import copied_to
-from ..detect.effort import UNKNOWN_COUNT, effort, likely_count, share_of_masks
+from ..detect.effort import UNKNOWN_COUNT, effort, likely_count, searched_area, share_of_masks
 from ..objects.catalogue import ObjectCatalogue
 from ..records import Counts, Detection, Findings, ObjectId, Photo, Pose, best_first
 from ..refine.refiner import Refiner
@@ -66,7 +66,7 @@ class Search:
         coarse = self._wave(frontier, missing, settings.masks, round(hypotheses), turns=())
         follow_up()
 
-        masks = max(round(settings.masks * effort(counts, self.photo.extent) * share_of_masks(self.photo)), 1)
+        masks = max(round(settings.masks * effort(counts, searched_area(self.photo)) * share_of_masks(self.photo)), 1)
         finds = Finds(Counter(), Counter())
         for wave in range(1, settings.waves + MOST_WAVES):
             before, finds = finds, Finds(_tally(self._found()), _tally(self.hypotheses.settled))
