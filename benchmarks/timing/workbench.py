@@ -26,7 +26,7 @@ from .process import Process, timed
 OBJECT = 8  # LM-O's drill
 IMAGES, MOST_IMAGES = 10, 40
 FEW_VIEWS = "views.count=60"  # for the parts that onboard many objects
-UNIT_PASSES = 20
+UNIT_SECONDS, FEWEST_PASSES = 2.0, 7
 
 
 class Timing(NamedTuple):
@@ -172,7 +172,10 @@ class Workbench:
     def _unit(self) -> float:
         """F: a plain float32 forward pass of DINOv2-S on one 224 px crop, on the CPU."""
         network, crop = self._plain_network, torch.zeros(1, 3, 224, 224)
-        return statistics.median(seconds_of(network, crop) for _ in range(UNIT_PASSES))
+        passes: list[float] = []
+        while len(passes) < FEWEST_PASSES or sum(passes) < UNIT_SECONDS:
+            passes.append(seconds_of(network, crop))
+        return statistics.median(passes)
 
     @cached_property
     def _plain_network(self) -> Any:

@@ -3,7 +3,7 @@
 import inspect
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -12,7 +12,6 @@ from typing import Any
 
 from zs6d_bop.errors import InputError
 from zs6d_bop.fingerprint import cache_key, file_digest
-from zs6d_bop.networks.parallel import library_threads
 from zs6d_bop.sources import files_under, holds_working_folder, is_ours
 
 TARGET = "_target_"
@@ -39,15 +38,20 @@ class Plugin:
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(self.part, name)
-        return library_threads()(member) if inspect.ismethod(member) else member
+        return _with_library_threads(member) if inspect.ismethod(member) else member
 
     def at(self, layer: int, facet: str) -> Plugin:
         """Of a backbone. What it gives is the user's too."""
         return Plugin(self.part.at(layer, facet), {**self.node, "at": (layer, facet)}, self.arguments)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        with library_threads():
-            return self.part(*arguments, **keywords)
+        return _with_library_threads(self.part)(*arguments, **keywords)
+
+
+def _with_library_threads(call: Callable[..., Any]) -> Callable[..., Any]:
+    from zs6d_bop.networks.parallel import library_threads  # late, since `zs6d download` needs no torch
+
+    return library_threads()(call)
 
 
 def locate(target: str) -> type:
