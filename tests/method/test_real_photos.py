@@ -30,11 +30,11 @@ def outcome_of(trial):
 
 @pytest.mark.parametrize("changes", [{}, {"quarter_turns": 1, "reframed": True}])
 def test_the_drill_is_found_whichever_way_is_up(bop_path, changes):
-    assert outcome_of(DrillOnly("lmo", (0, 50), FEW_VIEWS, **changes)).evaluation().ar > 0.6
+    assert outcome_of(DrillOnly("lmo", (0, 100), FEW_VIEWS, **changes)).evaluation().ar > 0.6
 
 
 def test_refined_poses_are_better_than_coarse_ones(bop_path):
-    outcome = outcome_of(DrillOnly("lmo", (0, 50), FEW_VIEWS))
+    outcome = outcome_of(DrillOnly("lmo", (0, 100), FEW_VIEWS))
     assert outcome.evaluation().ar > outcome.evaluation("coarse").ar + 0.05
 
 

@@ -81,7 +81,7 @@ def test_a_fanned_stack():
 
 def test_parts_that_differ_only_in_colour_and_one_that_is_absent():
     rgb, truths = scene(("grey", [-80, 40, 0], 20), ("yellow", [80, 40, 0], 100), ("yellow", [0, -70, 0], 200))
-    assert_each_found_once(found(rgb, "grey", "yellow", "screwdriver"), truths)
+    assert_each_found_once(found(rgb, "grey", "yellow", "screwdriver", views=96), truths)
 
 
 def test_one_cube_gets_one_pose_among_look_alikes():

@@ -13,6 +13,8 @@ from bop_eval.run.folder import RunFolder
 from bop_eval.scoring.results import read_results
 from harness_tools import COARSE, ZS6D, only_csv, poses_in, scores_in, snapshot
 
+UNFINISHED = shutil.ignore_patterns(".*", "*.lock")  # by another worker
+
 
 @pytest.fixture(scope="module")
 def arguments(tmp_path_factory):
@@ -88,8 +90,9 @@ def test_a_copy_without_ground_truth_gives_the_same_poses(plain_run, arguments, 
     assert poses_in("run") == poses_in(plain_run)
 
 
-def test_a_killed_run_resumes_and_gives_the_same_poses(plain_run, arguments, workspace, zs6d):
+def test_a_killed_run_resumes_and_gives_the_same_poses(plain_run, arguments, session_cache, workspace, zs6d):
     images = workspace / "cache" / "store-v1" / "images"
+    shutil.copytree(session_cache / "store-v1" / "templates", images.with_name("templates"), ignore=UNFINISHED)
     with subprocess.Popen([*ZS6D, *arguments, "out=run"]) as process:
         while not (finished := snapshot(images, "*.npz")) and process.poll() is None:
             time.sleep(0.01)
