@@ -70,11 +70,10 @@ def neighbours(folder: Path, method: Method) -> list[Row]:
     for photo, truths in json.loads((folder / "truth.json").read_bytes()).items():
         name = "plate" if photo.startswith("stack") else "screwdriver"
         poses = estimator(folder / photo, folder / "K.txt", count=dict.fromkeys(meshes, 0) | {name: None})
+        mesh, symmetries = estimator.meshes[name], estimator.symmetries(name)
         trues = [Pose(name, np.array(truth["R"]), np.array(truth["t"]), 1.0) for truth in truths]
         # Each pose counts for the instance nearest to it, since neighbours may be less than a right pose's error apart.
-        errors = [
-            [mssd(pose, true, estimator.meshes[name], estimator.symmetries(name)) for true in trues] for pose in poses
-        ]
+        errors = [[mssd(pose, true, mesh, symmetries) for true in trues] for pose in poses]
         found = {np.argmin(own) for own in errors if min(own) < RIGHT_WITHIN}
         rows.append(_counted(f"neighbours/{photo}", len(found), len(truths), len(poses)))
     return rows

@@ -8,7 +8,6 @@ from stage_tools import K, photograph, turned
 from zs6d_bop import Estimator
 from zs6d_bop.geometry.rotations import AllRotations
 from zs6d_bop.method import Method
-from zs6d_bop.objects.meshes import symmetries_of
 from zs6d_bop.render.surface import draw_depth
 
 TABLE = turned(np.eye(3), (150, 0, 0))  # from the table's frame, with z up, to the camera's
@@ -60,7 +59,7 @@ def assert_each_found_once(poses, truths):
         (pose,) = [pose for pose in poses if np.linalg.norm(pose.t * t[2] / pose.t[2] - t) < 8]
         assert pose.object == name
         # A roll about a tool's length hardly moves its surface, so the error is MSSD.
-        mesh, turns = MESHES[name], symmetries_of(MESHES[name]).transforms(1)
+        mesh, turns = MESHES[name], Estimator(MESHES).symmetries(name).transforms(1)
         points = mesh.vertices @ turns[:, :3, :3].mT + turns[:, None, :3, 3]
         apart = np.linalg.norm(points @ R.T + t - (mesh.vertices @ pose.R.T + pose.t), axis=2)
         assert apart.max(1).min() < 0.15 * mesh.diameter
